@@ -19,12 +19,12 @@ from compiler_cases import Case
 from compiler_peers import AVR_PEERS, Files, m2cgen_for_sdcc
 from sklearn import datasets
 from sklearn.base import clone, is_regressor
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
-from xgboost import XGBClassifier
+from xgboost import XGBClassifier, XGBRegressor
 
 from octavo.codegen import compile_model
 from octavo.common.errors import OctavoError
@@ -40,7 +40,13 @@ CLASSIFIERS = {
     "MLP": MLPClassifier(**NET),
     "SVC RBF": SVC(),
 }
-REGRESSORS = {"Ridge": Ridge(), "MLP": MLPRegressor(**NET), "SVR": SVR(C=100)}
+REGRESSORS = {
+    "Ridge": Ridge(),
+    "Forest": RandomForestRegressor(20, max_depth=5, random_state=0),
+    "XGBoost": XGBRegressor(n_estimators=15, max_depth=3, n_jobs=1),
+    "MLP": MLPRegressor(**NET),
+    "SVR": SVR(C=100),
+}
 DATA_SETS = {
     "diabetes, 2 classes": CLASSIFIERS,
     "small digits": CLASSIFIERS,
@@ -174,7 +180,7 @@ def figures(case: Case) -> dict[str, tuple[float, float | None]]:
         _ours(case, files, "predict", case.test[:PEER_ROWS], FPU, "-O2").cycles.mean(),
         min((float(each.cycles.mean()) for each in peers(case, FPU)), default=None),
     )
-    linear = case.model in ("Logistic", "Ridge") and case.data_set != "small digits"
+    linear = case.model in ("Logistic", "Ridge")
     for heading, board in [("Flash", AVR), *[("PIC flash", PIC)] * linear]:
         found[heading] = (
             _ours(case, small, "predict", case.test[:2], board).flash,

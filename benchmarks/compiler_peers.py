@@ -63,7 +63,9 @@ def _emlearn(case: Case) -> Files:
     # emlearn builds the model for this computer too, under the current folder.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         code = emlearn.convert(case.estimator, **options).save(name="model")
-    if is_regressor(case.estimator):
+    if is_regressor(case.estimator) and options:
+        body = "*y = model_predict(x, {width}); return 0;"
+    elif is_regressor(case.estimator):
         body = "*y = eml_net_regress1(&model, x, {width}); return 0;"
     elif case.model.startswith("MLP"):
         body = "return eml_net_predict(&model, x, {width});"
