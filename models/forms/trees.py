@@ -1,9 +1,9 @@
 """One decision tree, or many."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, model_serializer, model_validator
 
 from octavo.common.arrays import (
     ArraySchema,
@@ -20,8 +20,30 @@ from octavo.models.forms import Form
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
+class SplitSet(ArraySchema):
+    """The numbers that a split sends left: ranges from `first[i]` to `last[i]`, both included."""
+
+    split: int = Field(ge=0)
+    first: Vector
+    last: Vector
+
+    @model_validator(mode="after")
+    def _check_ranges(self) -> Self:
+        require_shape("last", self.last, len(self.first))
+        require(_are_float32(self.first) and _are_float32(self.last), "ranges must be float32")
+        in_order = (self.first <= self.last).all() and (self.last[:-1] < self.first[1:]).all()
+        require(in_order, "ranges must ascend without overlapping")
+        return self
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.first, values, "right") > np.searchsorted(self.last, values)
+
+
 class Tree(ArraySchema):
     """Split i sends a row left if its float32 `feature[i]` is at most `threshold[i]`.
+
+    A split that is in `sets`, such as one on categories, ignores its threshold. NaN follows
+    `missing_left` at either kind of split.
 
     A child is a later split's index, or `~leaf`. A leaf's values add to the scores from
     `first_score` on. An infinite input counts as the largest finite one.
@@ -34,6 +56,13 @@ class Tree(ArraySchema):
     right: Indices
     leaves: Matrix  # [leaves, values]
     first_score: int = Field(default=0, ge=0)
+    sets: tuple[SplitSet, ...] = ()
+
+    @model_serializer
+    def _as_plain_data(self) -> dict[str, Any]:
+        """Leaves out empty `sets`, which must not change the hash of what decides."""
+        fields = {name: value for name, value in self if name != "sets" or value}
+        return {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in fields.items()}
 
     @model_validator(mode="after")
     def _check_structure(self) -> Self:
@@ -50,8 +79,10 @@ class Tree(ArraySchema):
         for children in (self.left, self.right):
             later = (children < 0) | (children > np.arange(splits))
             require(later.all(), "a split must come before its children")
-        in_range = np.clip(self.threshold, -FLOAT32_MAX, FLOAT32_MAX)
-        require((in_range.astype(np.float32) == self.threshold).all(), "thresholds must be float32")
+        require(_are_float32(self.threshold), "thresholds must be float32")
+        with_sets = [own.split for own in self.sets]
+        require(all(split < splits for split in with_sets), "a set names a split that is not there")
+        require(len(set(with_sets)) == len(with_sets), "a split has at most one set")
         return self
 
     @property
@@ -62,16 +93,25 @@ class Tree(ArraySchema):
     def outputs(self) -> slice:
         return slice(self.first_score, self.first_score + self.leaves.shape[1])
 
+    @property
+    def has_set(self) -> np.ndarray:
+        """For each split."""
+        flags = np.zeros(len(self.feature), bool)
+        flags[[own.split for own in self.sets]] = True
+        return flags
+
     def reach(self, rows: np.ndarray) -> np.ndarray:
         """The leaf that each row reaches. Rows come from `as_compared`."""
         nodes = np.full(len(rows), self.root)
         walking = np.flatnonzero(nodes >= 0)
+        sets, has_set = {own.split: own for own in self.sets}, self.has_set
         while len(walking):
             splits = nodes[walking]
             values = rows[walking, self.feature[splits]]
-            goes_left = np.where(
-                np.isnan(values), self.missing_left[splits], values <= self.threshold[splits]
-            )
+            goes_left = values <= self.threshold[splits]
+            for split in np.unique(splits[has_set[splits]]):
+                goes_left[splits == split] = sets[split].holds(values[splits == split])
+            goes_left = np.where(np.isnan(values), self.missing_left[splits], goes_left)
             nodes[walking] = np.where(goes_left, self.left[splits], self.right[splits])
             walking = walking[nodes[walking] >= 0]
         return ~nodes
@@ -117,6 +157,10 @@ class TreeEnsemble(Form):
     def split_thresholds(self) -> np.ndarray:
         return np.concatenate([tree.threshold for tree in self.trees])
 
+    @property
+    def split_has_set(self) -> np.ndarray:
+        return np.concatenate([tree.has_set for tree in self.trees])
+
     def inputs_read(self) -> np.ndarray:
         return np.unique(self.split_features)
 
@@ -133,6 +177,10 @@ class TreeEnsemble(Form):
 
 def as_compared(rows: np.ndarray) -> np.ndarray:
     return np.clip(rows, -FLOAT32_MAX, FLOAT32_MAX).astype(np.float32)
+
+
+def _are_float32(values: np.ndarray) -> bool:
+    return bool((as_compared(values) == values).all())
 
 
 def _weighted_median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
