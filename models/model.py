@@ -27,12 +27,22 @@ class Affine(NamedTuple):
     shift: np.ndarray
 
 
+class Detector(Schema):
+    """How a two-class model's margin gives scikit-learn's scores for outliers."""
+
+    offset: float  # `score_samples` less `decision_function`
+    # If so, `score_samples` is `offset * exp(-margin)`. If not, the margin is `decision_function`.
+    is_exponential: bool = False
+
+
 class Model(Schema):
     """Rows go through `inputs`, then `form`, whose scores decide.
 
     Of two classes, the second wins when the margin exceeds `threshold`. Of more, the first with
     the top score wins. With `pairwise`, the scores belong to the pairs (0, 1), (0, 2) ... (1, 2)
     ..., a positive score votes for its pair's first class, and the first with most votes wins.
+
+    Without classes, each score gives one value. With `output_classes`, that is an index into them.
     """
 
     n_features: int = Field(ge=1)
@@ -46,6 +56,8 @@ class Model(Schema):
     # The columns in which such a value is accepted. Elsewhere it makes the row refused.
     accepts_nan: tuple[int, ...] = ()
     accepts_infinity: tuple[int, ...] = ()
+    output_classes: tuple[tuple[Label, ...], ...] | None = None
+    detector: Detector | None = None
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -58,6 +70,10 @@ class Model(Schema):
         if self.feature_names is not None:
             require(len(self.feature_names) == self.n_features, "each feature needs one name")
         require(self.is_binary or not self.threshold, "a threshold needs two classes")
+        require(self.is_binary or not self.detector, "a detector needs two classes")
+        if self.output_classes is not None:
+            suits = len(self.output_classes) == self.n_values > 1 and all(self.output_classes)
+            require(suits, "output_classes needs several outputs, and classes for each")
         require(self.n_classes > 2 or not self.pairwise, "votes need three classes or more")
         require(
             self.form.n_scores in self._score_counts(),
@@ -67,7 +83,7 @@ class Model(Schema):
 
     def _score_counts(self) -> tuple[int, ...]:
         if self.classes is None:
-            return (1,) if self.link in (None, "logistic", "exp") else ()
+            return (self.form.n_scores,) if self.link in (None, "logistic", "exp") else ()
         if self.pairwise:
             return () if self.link else (math.comb(self.n_classes, 2),)
         if self.is_binary and self.link in (None, "logistic", "huber"):
@@ -77,6 +93,11 @@ class Model(Schema):
     @property
     def n_classes(self) -> int:
         return len(self.classes or ())
+
+    @property
+    def n_values(self) -> int:
+        """How many the C writes to `y`. None, from a classifier of one output."""
+        return 0 if self.classes else self.form.n_scores
 
     @property
     def is_binary(self) -> bool:
@@ -144,17 +165,34 @@ class Model(Schema):
         return _margin(self.scores(rows))
 
     def predict(self, rows: Any) -> np.ndarray:
-        """Indices into `classes`, or a regressor's values. A refused row gives -1, or NaN."""
+        """Indices into `classes`, or a regressor's values. A refused row gives -1, or NaN.
+
+        Several outputs give a column each.
+        """
         return self.decide(self.scores(rows))
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         if self.classes is None:
-            return to_value(self.link, scores[:, 0])
+            return to_value(self.link, scores if self.n_values > 1 else scores[:, 0])
         if self.is_binary:
             winners = (_margin(scores) > self.threshold).astype(int)
         else:
             winners = (self._votes(scores) if self.pairwise else scores).argmax(axis=1)
         return np.where(np.isnan(scores).any(axis=1), REFUSED, winners)
+
+    def labelled(self, answers: np.ndarray) -> np.ndarray:
+        """What `predict` gave for accepted rows, with labels in place of class indices."""
+        if self.output_classes:
+            columns = zip(self.output_classes, answers.T.astype(int), strict=True)
+            return np.column_stack([np.array(labels)[indices] for labels, indices in columns])
+        return np.array(self.classes)[answers] if self.classes else answers
+
+    def from_c(self, codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """What `NAME_predict` returned and wrote for each row, in the shape that `predict` has."""
+        if self.classes:
+            return codes
+        values = np.where(codes[:, None] < 0, np.nan, values)
+        return values if self.n_values > 1 else values[:, 0]
 
     def probabilities(self, rows: Any) -> np.ndarray:
         return self.link_probabilities(self.scores(rows))

@@ -49,15 +49,14 @@ class CompiledModel:
 
     def run(self, rows: Any) -> np.ndarray:
         """Class indices or error codes; from a regressor, values, with NaN for an error."""
-        codes, values = self._call("predict", rows, 0 if self.model.classes else 1)
-        return codes if self.model.classes else np.where(codes < 0, np.nan, values[:, 0])
+        return self.model.from_c(*self._call("predict", rows, self.model.n_values))
 
     def predict(self, rows: Any) -> np.ndarray:
         """Labels or values, as the estimator's `predict` gives them."""
         self._require_zeros(rows)
-        codes, values = self._call("predict", rows, 0 if self.model.classes else 1)
+        codes, values = self._call("predict", rows, self.model.n_values)
         _raise_errors(codes)
-        return np.array(self.model.classes)[codes] if self.model.classes else values[:, 0]
+        return self.model.labelled(self.model.from_c(codes, values))
 
     def predict_proba(self, rows: Any) -> np.ndarray:
         if not self.model.has_probabilities:
@@ -66,6 +65,19 @@ class CompiledModel:
         codes, probabilities = self._call("probabilities", rows, self.model.n_classes)
         _raise_errors(codes)
         return probabilities
+
+    def decision_function(self, rows: Any) -> np.ndarray:
+        """A detector's score, which is negative for an outlier."""
+        if self.model.detector is None:
+            raise OctavoError("only an outlier detector gives its scores in C")
+        codes, values = self._call("decision_function", rows, 1)
+        _raise_errors(codes)
+        return values[:, 0]
+
+    def score_samples(self, rows: Any) -> np.ndarray:
+        scores, detector = self.decision_function(rows), self.model.detector
+        assert detector is not None
+        return scores + detector.offset
 
     def agreement(self, rows: Any) -> float:
         """The share of rows on which the C gives the estimator's class, or its value within 0.1%.
@@ -78,7 +90,7 @@ class CompiledModel:
         if self.estimator is None:
             expected = self.model.predict(rows)
         else:
-            expected = np.full(len(got), REFUSED if self.model.classes else np.nan)
+            expected = np.full(got.shape, REFUSED if self.model.classes else np.nan)
             if len(usable := answerable(self.model, rows)):
                 expected[usable] = ask(self.estimator, self.model, take(rows, usable)).predictions
         return float(same_answers(self.model, got, expected).mean())

@@ -17,6 +17,8 @@ InputKind = Literal["float32", "int16"]
 INPUT_TYPES = {"float32": "float", "int16": "int16_t"}
 EMITTER_PACKAGES = {"trees": "octavo.codegen.model.trees"}
 NUMERIC_PACKAGE = "octavo.codegen.model.numeric.forms"
+# The forms whose emitters write several values. Any other is split into a model for each value.
+SEVERAL_VALUES: set[str] = set()
 MAX_FLASH = 253_952
 CODE_RESERVE = 6_000
 
@@ -31,6 +33,9 @@ class Job:
     tolerance: float = 1e-3
     small: bool = False  # favour flash over speed
     outer: str = ""  # the model whose checks stand in front of this one, in the same file
+    # Given this, the model is a member of another. Its values may be off by this much, plus the
+    # tolerance of their size; but only by float32 rounding if `y[0]` is not zero on entry.
+    allowance: float | None = None
 
     @property
     def input_type(self) -> str:
@@ -89,6 +94,8 @@ def emit(job: Job) -> Emitted:
     import_modules(EMITTER_PACKAGES.get(form.kind, NUMERIC_PACKAGE))
     if type(form) not in _emitters:
         raise OctavoError(f"a model of form {form.kind!r} cannot be compiled on its own")
+    if job.model.n_values > 1 and form.kind not in SEVERAL_VALUES:
+        raise OctavoError(f"a model of form {form.kind!r} cannot give several values")
     emitted = _emitters[type(form)](job)
     check_fits(emitted.table_bytes, "this model")
     return emitted

@@ -37,17 +37,20 @@ def define_self_test(c: CFile, job: Job) -> None:
             c.rows(f"{job.name}_test", job.input_type, stored, "Made-up rows for the self-test.")
             answer_type = "int16_t" if job.model.classes else "float"
             c.table(f"{job.name}_test_answers", answer_type, answers)
-        error = tolerance * (np.abs(answers).max(initial=0) + _spread(job))
+            if job.model.n_values:
+                errors = tolerance * (np.abs(answers).max(axis=0) + _spreads(job))
+                c.table(f"{job.name}_test_errors", "float", errors)
         checksums = table_checksums(c, skipped={SWITCH, *map(job.switch, OPTIONAL_FUNCTIONS)})
         tables = {"checksums": checksums, "multiplier": MULTIPLIER, "wrong_table": WRONG_TABLE}
-        c.add(render("model/self_test.c.j2", job=job, rows=len(rows), error=error, **tables))
+        c.add(render("model/self_test.c.j2", job=job, rows=len(rows), **tables))
 
 
-def _spread(job: Job) -> float:
-    if job.model.classes or job.examples is None:
-        return 0.0
+def _spreads(job: Job) -> np.ndarray:
+    if job.examples is None:
+        return np.zeros(job.model.n_values)
     values = job.model.predict(job.examples[:: 1 + len(job.examples) // 100])
-    return float(np.std(values[np.abs(values) < 1e30]))
+    columns = values.reshape(len(values), -1).T
+    return np.array([np.std(column[np.abs(column) < 1e30]) for column in columns])
 
 
 def _rows(job: Job) -> np.ndarray:
@@ -83,7 +86,7 @@ def _candidates(job: Job) -> np.ndarray:
     random = np.random.default_rng(0)
     drawn = job.examples[random.integers(len(job.examples), size=CANDIDATES * BLENDED)]
     # Rows with like answers go together, or every blend would lie in the middle.
-    drawn = drawn[np.argsort(job.model.predict(drawn), kind="stable")]
+    drawn = drawn[np.lexsort(job.model.predict(drawn).reshape(len(drawn), -1).T)]
     return random.permutation(drawn.reshape(CANDIDATES, BLENDED, -1).mean(axis=1))
 
 
@@ -116,7 +119,8 @@ def _is_clear(job: Job, rows: np.ndarray, spread: np.ndarray) -> np.ndarray:
     others = [model.predict(rows + sign * nudge) for nudge in nudges for sign in (-1, 1)]
     if not model.classes:
         allowed = (job.tolerance if job.exact else clearance) * np.abs(answers)
-        return (np.abs(answers) < 1e30) & (np.abs(others - answers) <= allowed).all(axis=0)
+        clear = (np.abs(answers) < 1e30) & (np.abs(others - answers) <= allowed).all(axis=0)
+        return clear.reshape(len(rows), -1).all(axis=1)
     size = clearance * np.median(np.abs(scores).max(axis=1)) + 1e-6 * np.abs(scores)
     # With votes any score may tip the balance. Otherwise only the winner can lose.
     winning = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]

@@ -59,15 +59,13 @@ def measure_model(
         f"{compiled.name}_predict",
         np.vstack([inputs, forced]),
         board,
-        outputs=int(not model.classes),
+        outputs=model.n_values,
     )
     given = slice(len(rows))
     run = replace(
         both, returned=both.returned[given], values=both.values[given], times=both.times[given]
     )
-    answers = (
-        run.returned if model.classes else np.where(run.returned < 0, np.nan, run.values[:, 0])
-    )
+    answers = model.from_c(run.returned, run.values)
     agrees = same_answers(model, answers, model.predict(inputs.astype(float)))
     # Ties, a wide tolerance and inexact code differ from Python on any processor.
     excused = np.full(len(rows), not exact)

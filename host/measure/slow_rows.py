@@ -13,12 +13,13 @@ EXTREME = 3e38  # from 2^127 on, trees leave their branches for their tables
 
 def near_ties(model: Model, rows: np.ndarray, count: int = TIES) -> np.ndarray:
     """Rows on the boundary between the first row's class and the others."""
-    labels = model.predict(rows)
-    far = rows[labels != labels[0]][:count] if model.classes else rows[:0]
+    labels = model.predict(rows).reshape(len(rows), -1)
+    classifies = model.classes or model.output_classes
+    far = rows[(labels != labels[0]).any(axis=1)][:count] if classifies else rows[:0]
     near = np.repeat(rows[:1], len(far), axis=0)
     for _ in range(HALVINGS if len(far) else 0):
         middle = (near + far) / 2
-        is_same = (model.predict(middle) == labels[0])[:, None]
+        is_same = (model.predict(middle).reshape(len(far), -1) == labels[0]).all(axis=1)[:, None]
         near, far = np.where(is_same, [middle, far], [near, middle])
     return near
 

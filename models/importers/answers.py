@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from octavo.models.forms.trees import FLOAT32_MAX
-from octavo.models.model import Model
+from octavo.models.model import Label, Model
 
 MAX_CELLS = 20_000_000  # of a sample of rows; a sparse table may not fit in memory once dense
 
@@ -76,20 +76,31 @@ def ask(estimator: Any, model: Model, rows: Any, probabilities: bool = False) ->
     with quietly(), np.errstate(all="ignore"):
         if hasattr(estimator, "inplace_predict"):
             return _from_booster(model, estimator.inplace_predict(as_fitted(model, rows)))
-        predictions = np.ravel(estimator.predict(as_fitted(model, rows)))
+        predictions = estimator.predict(as_fitted(model, rows))
         if model.classes is None:
-            return Answers(predictions.astype(float), None)
-        places = {label: place for place, label in enumerate(model.classes)}
-        indices = np.array([places.get(label, len(places)) for label in predictions.tolist()])
+            return _values(model, predictions)
+        indices = _indices(model.classes, predictions)
         if probabilities and model.has_probabilities:
             return Answers(indices, estimator.predict_proba(as_fitted(model, rows)))
         return Answers(indices, None)
 
 
+def _indices(classes: tuple[Label, ...], labels: Any) -> np.ndarray:
+    places = {label: place for place, label in enumerate(classes)}
+    return np.array([places.get(label, len(places)) for label in np.ravel(labels).tolist()])
+
+
+def _values(model: Model, predictions: Any) -> Answers:
+    table = predictions.toarray() if is_sparse(predictions) else np.asarray(predictions)
+    if model.output_classes:
+        table = np.column_stack(list(map(_indices, model.output_classes, table.T)))
+    return Answers((table if model.n_values > 1 else table.ravel()).astype(float), None)
+
+
 def _from_booster(model: Model, outputs: np.ndarray) -> Answers:
     """A bare XGBoost booster gives probabilities, classes or values, as its objective has it."""
     if model.classes is None:
-        return Answers(outputs.ravel().astype(float), None)
+        return _values(model, outputs)
     if model.link == "logistic":
         outputs = np.column_stack([1 - outputs, outputs])
     if outputs.ndim == 1:

@@ -171,6 +171,9 @@ def same_answers(model: Model, ours: np.ndarray, theirs: np.ndarray) -> np.ndarr
     """Where classes are equal, or values within the tolerance. The C refuses one past float32."""
     if model.classes:
         return ours == theirs
+    if ours.ndim == 2:
+        columns = zip(ours.T, theirs.T, strict=True)
+        return np.logical_and.reduce([same_answers(model, *pair) for pair in columns])
     ours, theirs = (np.where(np.abs(each) <= FLOAT32_MAX, each, np.nan) for each in (ours, theirs))
     finite = theirs[np.isfinite(theirs)]
     return np.isclose(ours, theirs, TOLERANCE, TOLERANCE * finite.std() if len(finite) else 0, True)

@@ -107,12 +107,8 @@ def run(compiled, rows, board=None, probabilities=False):
     if probabilities:
         files = with_optional(compiled, "probabilities")
         return measure(files, f"{name}_probabilities", rows, board, outputs=model.n_classes).values
-    measured = measure(
-        compiled.files, f"{name}_predict", rows, board, outputs=int(not model.classes)
-    )
-    if model.classes:
-        return measured.returned
-    return np.where(measured.returned < 0, np.nan, measured.values[:, 0])
+    measured = measure(compiled.files, f"{name}_predict", rows, board, outputs=model.n_values)
+    return model.from_c(measured.returned, measured.values)
 
 
 def assert_agrees(
@@ -137,9 +133,10 @@ def assert_agrees(
     if model.classes is None:
         tolerance = options.get("tolerance", 1e-3)
         overflows = np.abs(expected) > 1e37
-        typical = np.std(model.predict(X[np.isfinite(X).all(axis=1)]))
+        typical = np.std(model.predict(X[np.isfinite(X).all(axis=1)]), axis=0)
         close = np.abs(got - expected) <= tolerance * (np.abs(expected) + typical)
-        _assert_rows(close | (overflows & np.isnan(got)), rows, got, expected)
+        right = (close | (overflows & np.isnan(got))).reshape(len(rows), -1).all(axis=1)
+        _assert_rows(right, rows, got, expected)
         return compiled
 
     right = got == expected
