@@ -100,6 +100,12 @@ def read_labels(
     intervals = intervals_of(table, columns)
     _check_other_columns(table, columns, channels)
     if notes is not None:
+        if "subject" in columns and columns["subject"] != _headed_subject(table, reading):
+            heading = table.headings[columns["subject"]]
+            table.notes.append(
+                f"{table.path}: took the column {heading!r} for subjects, so that each stays on "
+                f"one side of every split. If it is something else, head it 'note {heading}'"
+            )
         notes += table.report()
         # A row may be there only to give its recording a subject.
         blank = [at for at in intervals if not (at.label or (at.subject and at.start_s is None))]
@@ -155,7 +161,7 @@ def label_columns(
         "recording": table.find(_RECORDING_HEADINGS),
         "label": table.find([reading.label, *LABEL_HEADINGS]),
         "channel": table.find(_CHANNEL_HEADINGS),
-        "subject": table.find([reading.subject, *SUBJECT_HEADINGS, "sitting"]),
+        "subject": _headed_subject(table, reading),
     }
     if found["label"] is None and found["subject"] is None:
         raise table.heading_error(f"the column {reading.label or 'label'} is missing")
@@ -171,7 +177,18 @@ def label_columns(
             f"the column {'end_s' if 'start_s' in times else 'start_s'} is missing from "
             f"{', '.join(table.headings)}; give both times or neither"
         )
-    return {name: column for name, column in found.items() if column is not None} | times
+    columns = {name: column for name, column in found.items() if column is not None} | times
+    if "subject" not in columns:
+        # Grouping by too much only makes scores cautious, while too little flatters them.
+        for column in _other_columns(table, columns):
+            is_free = not (_is_remark(table, column) or _names_channels(table, column, channels))
+            if is_free and _may_be_subject(table, column, columns):
+                return columns | {"subject": column}
+    return columns
+
+
+def _headed_subject(table: "Table", reading: Reading) -> int | None:
+    return table.find([reading.subject, *SUBJECT_HEADINGS, "sitting"])
 
 
 def _time_columns(table: "Table") -> dict[str, int]:
@@ -195,6 +212,11 @@ def _names_parts(table: "Table", column: int, channels: Collection[str]) -> bool
     return is_sensor and are_others and not any(map(str.isdecimal, cells))
 
 
+def _names_channels(table: "Table", column: int, channels: Collection[str]) -> bool:
+    cells = set(map(key, table.texts(column))) - {""}
+    return bool(cells) and cells <= set(map(key, channels))
+
+
 def _words(heading: str) -> set[str]:
     """The words of `t_start (s)`, `startTime` or `tstart`, without the unit."""
     name = split_heading(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))[0].casefold()
@@ -202,28 +224,27 @@ def _words(heading: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", name))
 
 
-def _check_other_columns(
-    table: "Table", columns: dict[str, int], channels: Collection[str]
-) -> None:
-    """Ignoring a time or a channel would widen the labels, and a subject would leak over folds."""
-    ignored = [
+def _other_columns(table: "Table", columns: dict[str, int]) -> list[int]:
+    return [
         column
         for column, heading in enumerate(table.headings)
         if column not in columns.values()
         and not heading.casefold().startswith(_FREE_TEXT)
         and table.texts(column).any()
     ]
+
+
+def _check_other_columns(
+    table: "Table", columns: dict[str, int], channels: Collection[str]
+) -> None:
+    """Ignoring a time or a channel would widen the labels."""
+    ignored = _other_columns(table, columns)
     others = [column for column in ignored if not _is_remark(table, column)]
     for column in ignored:
-        cells = set(map(key, table.texts(column))) - {""}
-        if "channel" not in columns and cells and cells <= set(map(key, channels)):
+        if "channel" not in columns and _names_channels(table, column, channels):
             what, headings = "channels", "it channel"
-        elif column not in others:
-            continue
-        elif "start_s" not in columns and _may_be_time(table, column, others):
+        elif column in others and "start_s" not in columns and _may_be_time(table, column, others):
             what, headings = "times", "the times start_s and end_s"
-        elif "subject" not in columns and _may_be_subject(table, column, columns["recording"]):
-            what, headings = "subjects", "it subject"
         else:
             continue
         heading = table.headings[column]
@@ -265,11 +286,15 @@ def _may_be_time(table: "Table", column: int, others: list[int]) -> bool:
     return min(spans, default=0) > 0
 
 
-def _may_be_subject(table: "Table", column: int, recordings: int) -> bool:
+def _may_be_subject(table: "Table", column: int, columns: dict[str, int]) -> bool:
     """Whether it puts the recordings into groups, under a name or with codes such as `p07`."""
-    pairs = _pairs(table, recordings, column)
+    pairs = _pairs(table, columns["recording"], column)
     groups, words = {group for _, group in pairs}, _words(table.headings[column])
     is_grouping = 1 < len(groups) < len(pairs) == len(dict(pairs))
+    if "label" in columns:
+        # A `group` of patients and one of controls only restates the labels.
+        labelled = _pairs(table, column, columns["label"])
+        is_grouping &= not (len(labelled) == len(groups) == len(set(dict(labelled).values())))
     is_named = bool(words & _GROUP_WORDS) or words in ({"id"}, {"name"})
     return is_grouping and (is_named or all(map(_CODE.fullmatch, groups)))
 

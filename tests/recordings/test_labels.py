@@ -45,8 +45,6 @@ def test_the_usual_headings_are_understood(tmp_path, headings, cells):
         ("where", ["Fixed", "", "system"], "channels"),
         ("type", ["fixed", "fixed", "system"], "channels"),
         ("label_time_s", ["0.5", "", ""], "times"),
-        ("mouse", ["1", "1", "2"], "subjects"),
-        ("proband", ["P01", "P01", "P02"], "subjects"),
     ],
 )
 def test_a_column_that_may_matter_is_never_ignored(tmp_path, headings, cells, holds):
@@ -56,6 +54,27 @@ def test_a_column_that_may_matter_is_never_ignored(tmp_path, headings, cells, ho
         read_data(folder_of(tmp_path, f"recording,label,{headings}\n{rows}"), RIG)
     noted = ",".join(f"note {heading}" for heading in headings.split(","))
     assert read_data(folder_of(tmp_path, f"recording,label,{noted}\n{rows}"), RIG).notes == []
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [("mouse", "1 1 2"), ("session", "am am pm"), ("rig", "a b b"), ("proband", "P01 P01 P02")],
+)
+def test_a_column_that_groups_recordings_gives_their_subjects(tmp_path, heading, cells):
+    rows = "".join(f"{name},leak,{own}\n" for name, own in zip("abc", cells.split(), strict=True))
+    data = read_data(folder_of(tmp_path, f"recording,label,{heading}\n{rows}"), RIG)
+    assert [each.subject for each in data.recordings] == cells.split()
+    [note] = data.notes
+    assert f"took the column '{heading}' for subjects" in note
+    data = read_data(folder_of(tmp_path, f"recording,label,note {heading}\n{rows}"), RIG)
+    assert not any(each.subject for each in data.recordings)
+
+
+def test_a_column_that_restates_the_labels_gives_no_subjects(tmp_path):
+    text = "recording,label,group\na,leak,faulty\nb,leak,faulty\nc,right,control\n"
+    data = read_data(folder_of(tmp_path, text), RIG)
+    assert not any(each.subject for each in data.recordings)
+    assert "ignored the column(s) group" in data.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -215,10 +215,10 @@ def test_a_bad_change_is_refused(run, labels, old, new, cause):
 
 
 def test_a_change_that_training_could_not_read_is_not_saved(run, labels):
-    # Without its second row, `rig` would look like a column of subjects.
-    before = "recording,label,rig\nrun,leak,a\nrun,leak,b\nother,leak,b\nthird,leak,a\nx,leak,a\n"
+    # Without its first row, `von` and `bis` would look like times.
+    before = "recording,label,von,bis\nrun,leak,5,2\nother,leak,2,5\n"
     labels.write_text(before)
-    with pytest.raises(OctavoError, match=r"left as it was.*may hold subjects"):
+    with pytest.raises(OctavoError, match=r"left as it was.*may hold times"):
         labelling_of(run).change(span("leak", channel=None), None)
     assert labels.read_text() == before
 
