@@ -6,7 +6,6 @@
 #ifndef OCTAVO_GATE_H
 #define OCTAVO_GATE_H
 
-#include "octavo_dot8.h"
 #include "octavo_interpolate.h"
 #include "octavo_mul16.h"
 
@@ -38,6 +37,30 @@ static const uint16_t octavo_gate_curve[257] OCTAVO_FLASH = {
     16383, 16383, 16383, 16383, 16383, 16383, 16383, 16383, 16383, 16383};
 
 /* tanh(sum / 2), in 16,384ths. */
+#if defined(OCTAVO_AVR_ASSEMBLY)
+
+/* r18: the sign. r20, r21: the segment's rise. A sum past the curve takes its flat last segment. */
+OCTAVO_INLINE int16_t octavo_half_tanh(int32_t sum) {
+    register int16_t level __asm__("r24") = (int16_t)((uint32_t)sum >> 16);
+    register uint8_t part __asm__("r19") = (uint8_t)((uint16_t)sum >> 8);
+    /* clang-format off */
+    __asm__("mov r18, r25\n lsl r18\n sbc r18, r18\n eor r24, r18\n eor r19, r18\n"
+            "cpse r25, r18\n ldi r24, 255\n"
+            "ldi r20, 2\n mul r24, r20\n movw r30, r0\n"
+            "subi r30, lo8(-(%[curve]))\n sbci r31, hi8(-(%[curve]))\n"
+            "lpm r24, Z+\n lpm r25, Z+\n lpm r20, Z+\n lpm r21, Z\n sub r20, r24\n sbc r21, r25\n"
+            "mul r21, r19\n add r24, r0\n adc r25, r1\n"
+            "mul r20, r19\n add r24, r1\n clr r1\n adc r25, r1\n"
+            "eor r24, r18\n eor r25, r18\n sub r24, r18\n sbc r25, r18\n"
+            : "+r"(level), "+r"(part)
+            : [curve] "i"(octavo_gate_curve)
+            : "r18", "r20", "r21", "r30", "r31");
+    /* clang-format on */
+    return level;
+}
+
+#else
+
 OCTAVO_OUTLINE int16_t octavo_half_tanh(int32_t sum) {
     const uint32_t size = sum < 0 ? ~(uint32_t)sum : (uint32_t)sum;
     int16_t level = OCTAVO_GATE_ONE - 1;
@@ -49,12 +72,7 @@ OCTAVO_OUTLINE int16_t octavo_half_tanh(int32_t sum) {
     return sum < 0 ? (int16_t)-level : level;
 }
 
-OCTAVO_OUTLINE int32_t octavo_gate_sum(octavo_far row, const OCTAVO_RAM int16_t *vector,
-                                       uint8_t inputs, uint8_t n) {
-    const int32_t drive = (int32_t)((uint32_t)octavo_dot8(row, vector, inputs) << 3);
-
-    return drive + octavo_dot8(row + inputs, vector + inputs, (uint8_t)(n - inputs));
-}
+#endif
 
 /* The logistic curve of a sum, in 32,768ths, and its tanh, in 16,384ths. */
 #define OCTAVO_LOGISTIC(sum) ((int16_t)(OCTAVO_GATE_ONE + octavo_half_tanh(sum)))

@@ -7,7 +7,15 @@
 #ifndef OCTAVO_GRU_H
 #define OCTAVO_GRU_H
 
+#include "octavo_dot8.h"
 #include "octavo_gate.h"
+
+OCTAVO_OUTLINE int32_t octavo_gate_sum(octavo_far row, const OCTAVO_RAM int16_t *vector,
+                                       uint8_t inputs, uint8_t n) {
+    const int32_t drive = (int32_t)((uint32_t)octavo_dot8(row, vector, inputs) << 3);
+
+    return drive + octavo_dot8(row + inputs, vector + inputs, (uint8_t)(n - inputs));
+}
 
 /* `gated` is scratch, as long as the vector. The new hidden values go to `next`. */
 static void octavo_gru(octavo_far row, const OCTAVO_RAM int16_t *vector, uint8_t width,

@@ -141,16 +141,15 @@ class RecurrentStep(Pass):
 
 
 def gate_table(stream: Stream) -> np.ndarray:
-    """The rows in the order in which `octavo_lstm` or `octavo_gru` reads them."""
+    """The weights in the order in which `octavo_lstm` or `octavo_gru` reads them."""
     steps = _in_steps(stream)
     # The bias input is negative.
     rows = np.dstack([steps["input_weights"], -steps["bias"], steps["weights"]])
     if stream.cell == "gru":
         return np.concatenate([rows[0].ravel(), np.hstack([rows[1], rows[2]]).ravel()])
-    input_gate, forget_gate, output_gate = steps["peepholes"][..., None]
-    return np.hstack(
-        [rows[0], input_gate, rows[1], forget_gate, rows[2], rows[3], output_gate]
-    ).ravel()
+    early = np.vstack([steps["peepholes"][:2], np.zeros((2, stream.units), int)])
+    columns = np.dstack([rows, early]).transpose(1, 2, 0).reshape(stream.units, -1)
+    return np.column_stack([columns, steps["peepholes"][2]]).ravel()
 
 
 def readout_table(stream: Stream) -> np.ndarray:
