@@ -38,6 +38,14 @@ class SplitSet(ArraySchema):
     def holds(self, values: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.first, values, "right") > np.searchsorted(self.last, values)
 
+    @property
+    def thresholds(self) -> np.ndarray:
+        """Ascending. Each is the last float32 before the side changes."""
+        before = np.nextafter(self.first[self.first > -FLOAT32_MAX].astype(np.float32), -np.inf)
+        ends = np.concatenate([before, self.last[self.last < FLOAT32_MAX]])
+        values, counts = np.unique(ends, return_counts=True)
+        return values[counts == 1]  # ranges that touch are one
+
 
 class Tree(ArraySchema):
     """Split i sends a row left if its float32 `feature[i]` is at most `threshold[i]`.
@@ -160,6 +168,16 @@ class TreeEnsemble(Form):
     @property
     def split_has_set(self) -> np.ndarray:
         return np.concatenate([tree.has_set for tree in self.trees])
+
+    def comparisons(self) -> tuple[np.ndarray, np.ndarray]:
+        """The feature and threshold of every comparison, of which a set may need many."""
+        plain = ~self.split_has_set
+        features, thresholds = [self.split_features[plain]], [self.split_thresholds[plain]]
+        for tree in self.trees:
+            for own in tree.sets:
+                thresholds.append(own.thresholds)
+                features.append(np.full(len(thresholds[-1]), tree.feature[own.split]))
+        return np.concatenate(features), np.concatenate(thresholds)
 
     def inputs_read(self) -> np.ndarray:
         return np.unique(self.split_features)

@@ -20,8 +20,6 @@ def emit(job: Job) -> Emitted:
     assert isinstance(ensemble, TreeEnsemble)
     if ensemble.width > MAX_FEATURES:
         raise OctavoError(f"trees take at most {MAX_FEATURES:,} features, not {ensemble.width:,}")
-    if ensemble.split_has_set.any():
-        raise OctavoError("splits on sets of values cannot be compiled")
     splits = len(ensemble.split_features)
     check_fits(
         splits * SPLIT_BYTES[job.inputs],

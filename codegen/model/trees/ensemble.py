@@ -29,10 +29,11 @@ def emit_ensemble(job: Job, ensemble: TreeEnsemble) -> Emitted:
     scores = plan_scores(job, ensemble)
     n_splits = len(ensemble.split_features)
     leaf_bytes = scores.leaves.size * dtype_of(scores.ctype).itemsize
-    table_bytes = n_splits * SPLIT_BYTES[job.inputs] + leaf_bytes + 4 * len(trees)
+    roots = [link(tree, indices, job) for tree, indices in zip(trees, scores.indices, strict=True)]
+    split_bytes = sum(root.size for root in roots) * SPLIT_BYTES[job.inputs]
+    table_bytes = split_bytes + leaf_bytes + 4 * len(trees)
     check_fits(table_bytes, f"this model ({len(trees):,} trees, {n_splits:,} splits)")
 
-    roots = [link(tree, indices, job) for tree, indices in zip(trees, scores.indices, strict=True)]
     c = CFile()
     tables = TreeTables(c, job, scores, roots, Walker(c, job, f"{name}_walk", roots))
     tally = _choose_tally(job, scores, roots, median)(job, scores, roots, tables)

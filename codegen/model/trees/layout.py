@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from octavo.codegen.model.emitter import MAX_FLASH, Job
-from octavo.codegen.model.trees.nodes import Node, Split, splits_of
+from octavo.codegen.model.trees.nodes import Leaf, Node, Split, comparisons_of, splits_of
 from octavo.codegen.model.trees.splits import Cost, Direct, Ranked, Test, branch
 from octavo.codegen.model.trees.walker import SPLIT_BYTES, threshold_bits
 
@@ -48,7 +48,7 @@ class TreeLayout:
         """`finish` gives the C for a leaf, or for a subtree that is not written out."""
         if not isinstance(node, Split) or node not in self.branches:
             return finish(node)
-        test = self.tests.test(node)
+        test = self._test(node)
         left = self.lines(node.left, finish, (*checked, node.feature))
         right = self.lines(node.right, finish, (*checked, node.feature))
         if self.checks_path and node.feature not in checked:
@@ -58,11 +58,29 @@ class TreeLayout:
             return [*test.before, *branch(f"!({test.goes_left})", right, [], note)]
         return [*test.before, *branch(test.goes_left, left, right, test.note)]
 
+    def _test(self, split: Split) -> Test:
+        if not split.search:
+            return self.tests.test(split)
+        before = self.tests.test(split.search).before
+        return Test(self._in_set(split.search), before, f"x[{split.feature}] is in a set")
+
+    def _in_set(self, node: Node) -> str:
+        """C for the value of a set's search."""
+        if isinstance(node, Leaf):
+            return str(node.value)
+        below = f"({self.tests.test(node).goes_left})"
+        left, right = self._in_set(node.left), self._in_set(node.right)
+        if not isinstance(node.right, Leaf):
+            return f"({below} ? {left} : {right})"
+        if isinstance(node.left, Leaf):
+            return below if node.left.value else f"!{below}"
+        return f"(!{below} || {left})" if node.right.value else f"({below} && {left})"
+
 
 def _checked_branch(split: Split, test: Test, left: list[str], right: list[str]) -> list[str]:
     """A branch between two sides that both return, unless its input is extreme."""
     leave = branch("OCTAVO_TOP_IS_EXTREME(OCTAVO_TOP(high))", ["goto walk;"], [])
-    if not 0 <= split.threshold < LARGE:
+    if split.search or not 0 <= split.threshold < LARGE:
         return [*leave, *branch(test.goes_left, left, right, test.note)]
     # Read as unsigned, only ordinary positive inputs lie below the threshold, and need no check.
     # Above it, one test of range finds the ordinary inputs that go right.
@@ -89,17 +107,20 @@ def choose_layout(
     takes to add a leaf that the walker found.
     """
     splits = list(splits_of(*roots))
-    tables = WALKER.flash + table_flash + SPLIT_BYTES[job.inputs] * len(splits)
+    comparisons = comparisons_of(splits)
+    tables = WALKER.flash + table_flash + SPLIT_BYTES[job.inputs] * len(comparisons)
     room = SHARE_OF_FREE_FLASH * (MAX_FLASH - tables)
     checks_path = len(roots) == 1 and job.inputs == "float32"
 
     def layout(tests: Direct | Ranked, branches: list[Split], fixed: Cost) -> TreeLayout:
         written = set(branches)
-        cycles = WALKER.cycles * sum(split.share for split in splits if split not in written)
+        walked = comparisons_of(split for split in splits if split not in written)
+        cycles = WALKER.cycles * sum(split.share for split in walked)
         flash = leaf_flash * (len(roots) + len(branches))
-        for split in branches:
+        for split in comparisons_of(branches):
             cost = tests.cost(split) + (EXTREME_CHECK if checks_path else Cost())
             cycles, flash = cycles + cost.cycles * split.share, flash + cost.flash
+        for split in branches:
             for child in (split.left, split.right):
                 if isinstance(child, Split) and child not in written:
                     cycles += (WALKER_CALL.cycles + walked_cycles) * child.share
@@ -128,7 +149,7 @@ def choose_layout(
         fitting = [option for option in allowed if option.cost.flash <= room]
         return min([*fitting, partial], key=lambda option: option.cost.cycles)
 
-    chosen = fastest(FLASH_PER_SPLIT * (len(splits) + len(roots)) + FLASH_ALLOWANCE)
-    plain_cycles = PLAIN_FLOAT_CYCLES * sum(split.share for split in splits)
+    chosen = fastest(FLASH_PER_SPLIT * (len(comparisons) + len(roots)) + FLASH_ALLOWANCE)
+    plain_cycles = PLAIN_FLOAT_CYCLES * sum(split.share for split in comparisons)
     too_slow = len(roots) > 1 and chosen.cost.cycles * MIN_SPEEDUP > plain_cycles
     return fastest(math.inf) if too_slow else chosen

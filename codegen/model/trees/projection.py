@@ -23,8 +23,8 @@ def emit_projected(job: Job, ensemble: TreeEnsemble, emit: Emitter) -> Emitted:
     """Only the components that the trees read are worked out."""
     inputs, affine = job.model.inputs, job.model.affine()
     assert inputs is not None
-    features, thresholds = ensemble.split_features, ensemble.split_thresholds
-    used = np.unique(features) if len(features) else np.zeros(1, int)
+    features, thresholds = ensemble.comparisons()
+    used = ensemble.inputs_read() if len(ensemble.split_features) else np.zeros(1, int)
     # An end mark spares each component's list from being empty.
     sorted_lists = [np.unique(np.append(thresholds[features == j], 3e38)) for j in used]
     tables = {

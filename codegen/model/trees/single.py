@@ -8,7 +8,7 @@ from octavo.codegen.c.text import float_literal
 from octavo.codegen.model.emitter import Emitted, Job
 from octavo.codegen.model.front import CHECKED, refusals
 from octavo.codegen.model.trees.layout import choose_layout
-from octavo.codegen.model.trees.nodes import Leaf, Node, link
+from octavo.codegen.model.trees.nodes import Leaf, Node, link, splits_of
 from octavo.codegen.model.trees.walker import Walker
 from octavo.models.forms.linear import Linear
 from octavo.models.forms.trees import TreeEnsemble
@@ -56,7 +56,7 @@ def emit_single(job: Job, ensemble: TreeEnsemble) -> Emitted:
     source = render(
         "model/trees/single.c.j2",
         walker=walker,
-        always_walks=by_table or layout.checks_path or len(layout.branches) < root.size,
+        always_walks=by_table or layout.checks_path or not layout.branches >= set(splits_of(root)),
         root=walker.reference(root),
         values=values,
         lines=None if by_table else layout.lines(root, finish),

@@ -7,10 +7,10 @@ import numpy as np
 
 from octavo.codegen.c.text import float_literal
 from octavo.codegen.model.emitter import Job
-from octavo.codegen.model.trees.nodes import Split
+from octavo.codegen.model.trees.nodes import Split, comparisons_of
 from octavo.codegen.model.trees.walker import threshold_bits
 from octavo.models.float_order import SIGN, from_ordinal, to_ordinal
-from octavo.models.forms.trees import as_compared
+from octavo.models.forms.trees import FLOAT32_MAX, as_compared
 
 # A rank's top bit is kept for NaN, which is -1 to a signed comparison and 255 to an unsigned one.
 RANKS_PER_SLOT = 127
@@ -96,7 +96,8 @@ def at_most(feature: int, threshold: float, likely: bool, known: Range = ANY) ->
     if _high_half_decides(bits):
         return f"{left} {order}= {right}"
     may_be_below, may_be_above = (threshold_bits(end) >> 16 != high for end in known)
-    may_be_below |= known[0] == 0  # the high half of -0.0 is below that of 0.0
+    # The high half of -0.0 is below that of 0.0, and the largest float's is below infinity's.
+    may_be_below |= known[0] in (0, FLOAT32_MAX)
     if not may_be_below:
         return f"{left} == {right} && {low_half}" if may_be_above else low_half
     if not may_be_above:
@@ -122,7 +123,7 @@ class Ranked:
         self.parameter, self.argument = "const uint8_t *rank", "rank"
         self.locals: list[str] = []
         thresholds, visits = defaultdict(set), defaultdict[int, float](float)
-        for split in splits:
+        for split in comparisons_of(splits):
             thresholds[split.feature].add(split.threshold)
             visits[split.feature] += split.share
         self.columns: list[int] = []  # by slot; the busiest come first, within cheap reach

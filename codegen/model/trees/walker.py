@@ -6,7 +6,7 @@ from octavo.codegen.c.cfile import CFile
 from octavo.codegen.c.tables import NEAR_LIMIT
 from octavo.codegen.c.templates import render
 from octavo.codegen.model.emitter import Job
-from octavo.codegen.model.trees.nodes import Leaf, Node, splits_of
+from octavo.codegen.model.trees.nodes import Leaf, Node, Split, comparisons_of, splits_of
 from octavo.models.float_order import SIGN
 from octavo.models.forms.trees import FLOAT32_MAX
 
@@ -32,7 +32,8 @@ class Walker:
         self._name = name
         self._job = job
         self.refuses = refuses
-        self._rows = {split: row for row, split in enumerate(splits_of(*roots))}
+        self._splits = list(splits_of(*roots))
+        self._rows = {split: row for row, split in enumerate(comparisons_of(self._splits))}
 
     @property
     def table_bytes(self) -> int:
@@ -45,7 +46,9 @@ class Walker:
     def reference(self, node: Node) -> int:
         if isinstance(node, Leaf):
             return LEAF | node.value
-        return self._rows[node] * (SPLIT_BYTES[self._job.inputs] if self.is_near else 1)
+        return self._rows[node.search or node] * (
+            SPLIT_BYTES[self._job.inputs] if self.is_near else 1
+        )
 
     def call(self, node: Node) -> str:
         row = "x" if self._job.inputs == "float32" else "(const int16_t *)x"
@@ -54,16 +57,22 @@ class Walker:
     def function(self) -> str:
         return self._c.define(self._name, self._source)
 
+    def _test(self, split: Split) -> list[int]:
+        if self._job.inputs == "int16":
+            return [2 * split.feature, int(split.threshold) + 0x8000]
+        bits = threshold_bits(split.threshold)
+        high, low = divmod(bits ^ (0xFFFF_FFFF if bits & SIGN else SIGN), 0x1_0000)
+        return [4 * split.feature | MISSING_LEFT * split.missing_left, high, low]
+
     def _source(self) -> str:
         rows = []
-        for split in self._rows:
-            if self._job.inputs == "int16":
-                test = [2 * split.feature, int(split.threshold) + 0x8000]
-            else:
-                bits = threshold_bits(split.threshold)
-                high, low = divmod(bits ^ (0xFFFF_FFFF if bits & SIGN else SIGN), 0x1_0000)
-                test = [4 * split.feature | MISSING_LEFT * split.missing_left, high, low]
-            rows.append([*test, self.reference(split.left), self.reference(split.right)])
+        for split in self._splits:
+            for comparison in split.comparisons:
+                children = [comparison.left, comparison.right]
+                if split.search:
+                    sides = split.right, split.left
+                    children = [sides[c.value] if isinstance(c, Leaf) else c for c in children]
+                rows.append([*self._test(comparison), *map(self.reference, children)])
         return render(
             "model/trees/walker.c.j2",
             job=self._job,

@@ -12,7 +12,7 @@ from octavo.codegen import compile_model
 from octavo.codegen.model.trees import ensemble, layout, single
 from octavo.codegen.model.trees.nodes import splits_of
 from octavo.codegen.model.trees.splits import Direct, Ranked
-from octavo.models.forms.trees import FLOAT32_MAX, Tree, TreeEnsemble
+from octavo.models.forms.trees import FLOAT32_MAX, SplitSet, Tree, TreeEnsemble
 from octavo.models.model import Model
 from support.differential import run, spread
 
@@ -38,6 +38,14 @@ KINDS = {  # combine, classes, link, whether each tree adds to one score
 LAYOUTS = ["tables", "direct", "partly direct", "ranked", "ranked by halves"]
 
 
+def random_set(random, split, thresholds):
+    """Its ranges may be single numbers, touch each other, reach either end, or be none at all."""
+    ends = np.unique([*thresholds, -FLOAT32_MAX, FLOAT32_MAX])
+    ends = np.split(ends, np.flatnonzero(random.random(len(ends)) < 0.7))
+    ranges = [part for part in ends if len(part) and random.random() < 0.6]
+    return SplitSet(split=split, first=[r[0] for r in ranges], last=[r[-1] for r in ranges])
+
+
 def random_tree(random, thresholds, leaf, first_score):
     splits = random.integers(7)
     children = np.zeros((splits, 2), int)
@@ -55,6 +63,7 @@ def random_tree(random, thresholds, leaf, first_score):
         right=children[:, 1],
         leaves=[leaf() for _ in range(splits + 1)],
         first_score=first_score,
+        sets=[random_set(random, i, thresholds) for i in range(splits) if random.random() < 0.2],
     )
 
 
