@@ -13,7 +13,7 @@ from octavo.codegen.c.tables import far_table
 from octavo.codegen.model.numeric.ops.recurrent import VALUE_BITS, gate_table
 from octavo.codegen.stream import generate_library
 from octavo.host.measure import run_program
-from octavo.models.forms.recurrent import GATES, Cell, Recurrent, Stream, on_grid
+from octavo.models.forms.recurrent import GATES, Cell, Recurrent, Stream, on_grid, run_streams
 from octavo.models.inputs import Inputs
 from octavo.models.model import Model
 from octavo.pipeline.description import Description
@@ -114,7 +114,7 @@ def one_step(rng: np.random.Generator) -> None:
 
     stream, one = random_stream("lstm", 0, rng), 2**VALUE_BITS
     inputs = rng.integers(-one, one, (STEPS, INPUTS))
-    expected, _ = stream.run(inputs / one, np.zeros(UNITS), np.zeros(UNITS))
+    [(expected, _)] = run_streams([stream], inputs / one, [(np.zeros(UNITS), np.zeros(UNITS))])
     rows = np.dstack([stream.input_weights, stream.bias, stream.weights])
     assert stream.peepholes is not None
     plain = FLOAT_LSTM.format(weights=braces(rows), peepholes=braces(stream.peepholes))

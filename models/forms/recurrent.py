@@ -3,6 +3,7 @@
 The weights lie on grids that a byte can hold, so the chip computes with the very same ones.
 """
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from octavo.common.arrays import (
     require_indices,
     require_shape,
 )
+from octavo.models.cells import run_gru, run_lstm
 from octavo.models.forms import Form
 
 Cell = Literal["lstm", "gru"]
@@ -40,7 +42,7 @@ MAX_UNITS = 64
 MAX_INPUTS = 12
 MAX_PHASES = 32
 MAX_STREAMS = 4
-BLOCK_ROWS = 1 << 14
+BLOCK_ROWS = 1 << 10
 
 State = list[tuple[np.ndarray, np.ndarray]]
 """Each stream's hidden values and cells."""
@@ -87,35 +89,28 @@ class Stream(ArraySchema):
     def parameters(self) -> dict[str, np.ndarray]:
         return {name: values for name in STEPS if (values := getattr(self, name)) is not None}
 
-    def run(
-        self, rows: np.ndarray, hidden: np.ndarray, cells: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The hidden values after each row, and the cells after the last."""
+    def drives(self, rows: np.ndarray) -> np.ndarray:
+        """[rows, gates, units]: the part of each gate's sum that does not depend on the state."""
         inputs = np.clip(rows[:, self.columns], -INPUT_LIMIT, INPUT_LIMIT)
-        drives = np.tensordot(inputs, self.input_weights, (1, 2)) + self.bias
-        step = self._gru_step if self.peepholes is None else self._lstm_step
-        history = np.empty((len(rows), self.units))
-        for at, drive in enumerate(drives):
-            hidden, cells = step(drive, hidden, cells)
-            history[at] = hidden
-        return history, cells
+        return np.asarray(np.tensordot(inputs, self.input_weights, (1, 2)) + self.bias)
 
-    def _lstm_step(
-        self, drive: np.ndarray, hidden: np.ndarray, cells: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        assert self.peepholes is not None
-        sums = drive + self.weights @ hidden
-        input_gate, forget_gate = _sigmoid(sums[:2] + self.peepholes[:2] * cells)
-        cells = forget_gate * cells + input_gate * np.tanh(sums[2])
-        cells = np.minimum(np.maximum(cells, -CELL_LIMIT), CELL_LIMIT)
-        return _sigmoid(sums[3] + self.peepholes[2] * cells) * np.tanh(cells), cells
 
-    def _gru_step(
-        self, drive: np.ndarray, hidden: np.ndarray, cells: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        reset_gate, update_gate = _sigmoid(drive[:2] + self.weights[:2] @ hidden)
-        candidate = np.tanh(drive[2] + self.weights[2] @ (reset_gate * hidden))
-        return candidate + update_gate * (hidden - candidate), cells
+def run_streams(streams: Sequence[Stream], rows: np.ndarray, state: State) -> State:
+    """Each one's hidden values after every row, and its cells after the last.
+
+    They have one kind of cell, and run as a single wide net, which takes hardly longer than one.
+    """
+    ends = np.cumsum([each.units for each in streams])
+    weights = np.zeros((GATES[streams[0].cell], ends[-1], ends[-1]))
+    for each, end in zip(streams, ends, strict=True):
+        weights[:, end - each.units : end, end - each.units : end] = each.weights
+    drives = np.dstack([each.drives(rows) for each in streams])
+    hidden, cells = (np.concatenate(parts) for parts in zip(*state, strict=True))
+    if peepholes := [each.peepholes for each in streams if each.peepholes is not None]:
+        history, cells = run_lstm(drives, weights, np.hstack(peepholes), hidden, cells, CELL_LIMIT)
+    else:
+        history = run_gru(drives, weights, hidden)
+    return list(zip(np.hsplit(history, ends[:-1]), np.split(cells, ends[:-1]), strict=True))
 
 
 class Recurrent(Form):
@@ -154,17 +149,20 @@ class Recurrent(Form):
     def resume(self, rows: np.ndarray, state: State) -> tuple[np.ndarray, State]:
         """The scores of the rows that follow `state`, and the state after them."""
         scores, state = np.zeros((len(rows), self.n_scores)), list(state)
-        for start in range(0, len(rows), BLOCK_ROWS):
-            block = slice(start, start + BLOCK_ROWS)
-            for number, stream in enumerate(self.streams):
-                history, cells = stream.run(rows[block], *state[number])
-                state[number] = history[-1], cells
-                scores[block] += stream.share * (history @ stream.readout.T + stream.readout_bias)
+        # A joint matrix grows as the square of its width, so large streams run apart.
+        together = MAX_UNITS // max(each.units for each in self.streams)
+        groups: dict[tuple[Cell, int], dict[int, Stream]] = {}
+        for at, stream in enumerate(self.streams):
+            groups.setdefault((stream.cell, at // together), {})[at] = stream
+        for alike in groups.values():
+            for start in range(0, len(rows), BLOCK_ROWS):
+                block = slice(start, start + BLOCK_ROWS)
+                runs = run_streams([*alike.values()], rows[block], [state[at] for at in alike])
+                for (at, stream), (history, cells) in zip(alike.items(), runs, strict=True):
+                    state[at] = history[-1], cells
+                    logits = history @ stream.readout.T + stream.readout_bias
+                    scores[block] += stream.share * logits
         return scores, state
-
-
-def _sigmoid(sums: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-sums))
 
 
 def on_grid(name: str, values: np.ndarray) -> np.ndarray:
