@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def command(
     model: Annotated[
         Path,
-        typer.Argument(metavar="MODEL", help="A model.json, a skops file or an XGBoost model."),
+        typer.Argument(metavar="MODEL", help="A model.json, or an ONNX, skops or XGBoost file."),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The library.")],
     name: Annotated[
@@ -45,6 +45,10 @@ def command(
     backend: Annotated[
         Literal["octavo", "m2cgen"] | None, optional("m2cgen gives its own plain float C.")
     ] = None,
+    task: Annotated[
+        Literal["classifier", "regressor"] | None,
+        optional("What an ONNX network is; by default its last layer decides."),
+    ] = None,
     allow_pickle: Annotated[
         bool, typer.Option("--allow-pickle", help="Open a pickle, which runs any code in it.")
     ] = False,
@@ -59,7 +63,13 @@ def command(
 
     if board:
         target_named(board)
-    given = {"inputs": inputs, "optimise": optimise, "tolerance": tolerance, "backend": backend}
+    given = {
+        "inputs": inputs,
+        "optimise": optimise,
+        "tolerance": tolerance,
+        "backend": backend,
+        "task": task,
+    }
     options = {option: value for option, value in given.items() if value is not None}
     loaded = load_model_file(model, allow_pickle)
     title = loaded.system if isinstance(loaded, Description) else model.stem

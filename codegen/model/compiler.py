@@ -1,6 +1,7 @@
 """`compile_model`: a fitted model as a C library."""
 
 import ctypes
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,9 +16,12 @@ from octavo.codegen.model.front import emit_with_front
 from octavo.codegen.model.header import model_files
 from octavo.common.errors import OctavoError
 from octavo.common.output import write_folder
+from octavo.models.files import load_estimator
 from octavo.models.importers import import_estimator
 from octavo.models.importers.answers import answerable, ask, is_sparse, sample, take
 from octavo.models.importers.check import check_import, require_absent_cells_are_zeros, same_answers
+from octavo.models.importers.onnx import OnnxNetwork, Task, import_onnx, is_onnx
+from octavo.models.importers.onnx.signature import as_numbers
 from octavo.models.model import REFUSED, Model
 
 MAX_TUNING_ROWS = 2000
@@ -45,7 +49,7 @@ class CompiledModel:
 
     def as_inputs(self, rows: Any) -> np.ndarray:
         """The rows in the type that the C takes."""
-        return _as_inputs(self.model.as_rows(rows), self.inputs)
+        return _as_inputs(self.model.as_rows(_flattened(self.estimator, rows)), self.inputs)
 
     def run(self, rows: Any) -> np.ndarray:
         """Class indices or error codes; from a regressor, values, with NaN for an error."""
@@ -84,7 +88,7 @@ class CompiledModel:
 
         The estimator gets the rows as they are given. A row that both refuse counts as agreeing.
         """
-        got = self.run(rows)
+        got = self.run(rows := _flattened(self.estimator, rows))
         if not len(got):
             raise OctavoError("agreement is measured on rows, so it needs some")
         if self.estimator is None:
@@ -125,8 +129,9 @@ def compile_model(
     tolerance: float = 1e-3,
     backend: str = "octavo",
     optimise: str = "speed",
+    task: Task | None = None,
 ) -> CompiledModel:
-    """Turns a fitted estimator, or a Model, into C that decides what it decides.
+    """Turns a fitted estimator, an ONNX model, a Model or a file into C that decides as it does.
 
     `X` holds example rows, as the estimator would be given them. They tune speed and settle
     readings that lie on a tree's threshold. The import is checked against the estimator on them,
@@ -136,6 +141,7 @@ def compile_model(
     `optimise="size"` gives the same answers in less flash, more slowly.
     `exact=False` gives up agreement near class boundaries; `agreement` says what that costs.
     `backend="m2cgen"` gives m2cgen's plain float C, which is only checked on `X`.
+    `task`, "classifier" or "regressor", says what an ONNX network is if its last layer does not.
     """
     check_name(name)
     _check_choice("inputs", inputs, *INPUT_TYPES)
@@ -143,7 +149,18 @@ def compile_model(
     _check_choice("optimise", optimise, "speed", "size")
     if not MIN_TOLERANCE <= tolerance <= 0.5:
         raise OctavoError(f"tolerance must lie between {MIN_TOLERANCE:g} and 0.5")
-    model = estimator if isinstance(estimator, Model) else import_estimator(estimator, X)
+    if isinstance(estimator, str | os.PathLike):
+        estimator = load_estimator(Path(estimator))
+    if is_onnx(estimator):
+        estimator = import_onnx(estimator, None if X is None else as_numbers(X).shape[1:], task)
+    elif task is not None:
+        raise OctavoError("task is for an ONNX network; other models say what they are")
+    if isinstance(estimator, OnnxNetwork):
+        if backend == "m2cgen":
+            raise OctavoError("m2cgen does not take ONNX networks; the default backend does")
+        model, X = estimator.model, None if X is None else _flattened(estimator, X)
+    else:
+        model = estimator if isinstance(estimator, Model) else import_estimator(estimator, X)
     if backend == "m2cgen":
         return _with_m2cgen(estimator, Job(model, name, inputs), X)
 
@@ -152,8 +169,16 @@ def compile_model(
     compiled = _compiled(job, emit_with_front(job))  # first, as it refuses a huge model quickly
     if estimator is model:
         return compiled
-    agreement = check_import(estimator, model, X, integers=inputs == "int16")
+    if isinstance(estimator, OnnxNetwork):
+        agreement = estimator.check(X)
+    else:
+        agreement = check_import(estimator, model, X, integers=inputs == "int16")
     return replace(compiled, estimator=estimator, import_agreement=agreement)
+
+
+def _flattened(estimator: Any, rows: Any) -> Any:
+    """A network's rows may come in the shape of its input."""
+    return estimator.signature.flattened(rows) if isinstance(estimator, OnnxNetwork) else rows
 
 
 def _compiled(job: Job, emitted: Emitted) -> CompiledModel:

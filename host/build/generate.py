@@ -15,7 +15,7 @@ from octavo.codegen.c.text import MAX_NAME_LENGTH, SYSTEM_HEADERS
 from octavo.codegen.model.compiler import CompiledModel
 from octavo.codegen.packaging import Layout, model_sketch, package, pipeline_sketch
 from octavo.common.output import write_folder
-from octavo.host.build.model_files import load_examples
+from octavo.host.build.model_files import example_shape, load_examples
 from octavo.host.measure.library_costs import (
     AnswerCheck,
     LibraryCosts,
@@ -26,6 +26,7 @@ from octavo.host.measure.library_costs import (
 from octavo.host.simulate.session import StackOverflow
 from octavo.models.forms.neighbours import Neighbours
 from octavo.models.importers.made_up import made_up_rows
+from octavo.models.importers.onnx import import_onnx, is_onnx
 from octavo.pipeline.decisions.phases import Phases
 from octavo.pipeline.description import Description
 from octavo.pipeline.recording import Recording
@@ -66,6 +67,8 @@ def default_name(text: str) -> str:
 def generate_model(estimator: Any, request: Request, **options: Any) -> Generated:
     """`options` are `compile_model`'s."""
     path = request.examples
+    if is_onnx(estimator):
+        estimator = import_onnx(estimator, example_shape(path), options.pop("task", None))
     rows = load_examples(path, estimator) if path else None
     compiled = compile_model(estimator, rows, request.name, **options)
     source = "made-up rows" if rows is None else "the example rows"

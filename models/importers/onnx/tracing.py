@@ -1,0 +1,268 @@
+"""Follows one row through a graph, and collects the layers that it meets.
+
+A value in the graph is either a constant or *traced*: an array of the value's own shape that holds
+positions in one of the network's tensors. An operator that only moves values, such as Transpose or
+Pad, is applied to that array and costs nothing. One that computes asks for its input as
+[steps, channels], which is nearly always a tensor that exists already.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from octavo.common.arrays import require
+from octavo.models.forms.network import (
+    MAX_TENSOR,
+    Convolution,
+    Flatten,
+    NetworkLayer,
+    SlidingLayer,
+    TensorShape,
+)
+from octavo.models.forms.recurrent_layer import StepSelection
+from octavo.models.importers.onnx.file import MAX_VALUES
+
+MAX_TRACED_VALUES = 1 << 25  # in all the graph's values together
+MAX_PRODUCTS = 1 << 25
+# In place of a position: a zero that padding put there, and a value of another row in the batch.
+ZERO, OTHER_ROW = -1, -2
+
+
+@dataclass(frozen=True)
+class Traced:
+    tensor: int
+    index: np.ndarray  # step * channels + channel
+    # What has been applied since: "softmax", "log_softmax" or "argmax". It must end the graph.
+    ending: str | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.index.shape
+
+    @property
+    def own(self) -> np.ndarray:
+        return self.index != OTHER_ROW
+
+
+Value = Traced | np.ndarray
+
+
+class InputLayout(NamedTuple):
+    steps: int
+    channels: int
+    channels_first: bool
+
+
+class LayoutFound(Exception):
+    """The first layer over steps shows how the input is laid out, and tracing starts again."""
+
+    def __init__(self, layout: InputLayout) -> None:
+        self.layout = layout
+
+
+class RowsMixed(ValueError):
+    def __init__(self) -> None:
+        super().__init__("it mixes the rows of a batch")
+
+
+class NotSteps(ValueError):
+    def __init__(self) -> None:
+        super().__init__("its input is not the steps and channels of an earlier layer, in order")
+
+
+def own_rows(index: np.ndarray) -> np.ndarray:
+    """Which entries along the first axis belong to the traced row. None may do so in part."""
+    own = (index != OTHER_ROW).reshape(len(index), -1)
+    is_own = (index >= 0).reshape(len(index), -1).any(axis=1) | own.all(axis=1)
+    if not own[is_own].all():
+        raise RowsMixed
+    return is_own
+
+
+def first_row(index: np.ndarray) -> np.ndarray:
+    """From [batch, ...]."""
+    is_own = own_rows(index)
+    if not is_own[0]:
+        raise RowsMixed
+    require(not is_own[1:].any(), "it takes several parts of one row as a batch")
+    return index[0]
+
+
+class Builder:
+    """The layers so far. Tensor 0 is the input, and layer n writes tensor n + 1."""
+
+    def __init__(self, row_shape: tuple[int, ...], layout: InputLayout | None) -> None:
+        self._row_shape, self._layout_is_known = row_shape, layout is not None
+        self.layout = layout or InputLayout(1, math.prod(row_shape), False)
+        self.layers: list[NetworkLayer] = []
+        self.shapes = [TensorShape(self.layout.steps, self.layout.channels)]
+        self.products = 0
+        self._values = 0
+
+    def input_index(self) -> np.ndarray:
+        positions = self.positions(0)
+        return (positions.T if self.layout.channels_first else positions).reshape(self._row_shape)
+
+    def reserve(self, shape: Iterable[int]) -> None:
+        """Call this before making an array whose size the file decides."""
+        size = math.prod(max(int(length), 1) for length in shape)
+        require(size <= MAX_VALUES, f"it makes a tensor of more than {MAX_VALUES:,} values")
+        self._values += size
+        require(
+            self._values <= MAX_TRACED_VALUES,
+            f"the graph's tensors hold more than {MAX_TRACED_VALUES:,} values in all",
+        )
+
+    def add(self, layer: NetworkLayer, source: int) -> int:
+        """Returns the tensor that it writes."""
+        layer = layer.replace(source=source)
+        shape = layer.shape(*(self.shapes[each] for each in layer.reads(source)))
+        require(shape.size <= MAX_TENSOR, f"it writes more than {MAX_TENSOR:,} values")
+        self.products += _products(layer, shape)
+        require(self.products <= MAX_PRODUCTS, f"a row takes over {MAX_PRODUCTS:,} operations")
+        self.layers.append(layer)
+        self.shapes.append(shape)
+        return len(self.layers)
+
+    def positions(self, tensor: int) -> np.ndarray:
+        """[steps, channels]."""
+        return np.arange(self.shapes[tensor].size).reshape(self.shapes[tensor])
+
+    def batch_index(self, tensor: int, batch: int) -> np.ndarray:
+        """[batch, steps, channels], in which the traced row is the first."""
+        self.reserve((batch, *self.shapes[tensor]))
+        index = np.full((batch, *self.shapes[tensor]), OTHER_ROW)
+        index[0] = self.positions(tensor)
+        return index
+
+    def arrange(self, tensor: int, wanted: np.ndarray) -> int:
+        """A tensor whose [steps, channels] hold these positions of another."""
+        tensor, padding = self.arrange_unpadded(tensor, wanted)
+        return self._copy(tensor, np.ones(1), padding=padding) if any(padding) else tensor
+
+    def arrange_unpadded(self, tensor: int, wanted: np.ndarray) -> tuple[int, tuple[int, int]]:
+        """The same without the steps of zeros before and after, and how many those are."""
+        filled = np.flatnonzero((wanted != ZERO).any(axis=1))
+        require(len(filled), "its input is empty, or only padding")
+        padding = int(filled[0]), len(wanted) - 1 - int(filled[-1])
+        wanted = wanted[filled[0] : filled[-1] + 1]
+        if len(wanted) == 1:
+            tensor, columns = self._flattened(tensor, wanted[0])
+            return self._select_channels(tensor, columns), padding
+        if not self._layout_is_known and self.shapes[tensor] == self.shapes[0]:
+            raise LayoutFound(self._layout_for(wanted))
+        width = self.shapes[tensor].channels
+        steps, columns = wanted.max(axis=1) // width, wanted[0]
+        columns = np.where(columns == ZERO, ZERO, columns % width)
+        if (wanted != np.where(columns == ZERO, ZERO, steps[:, None] * width + columns)).any():
+            raise NotSteps
+        return self._select_channels(self._select_steps(tensor, steps), columns), padding
+
+    def narrowed(self, value: Traced) -> Traced:
+        """The same value, in a tensor without the steps that it leaves out."""
+        width, kept = self.shapes[value.tensor].channels, value.index >= 0
+        steps, ranks = np.unique(value.index[kept] // width, return_inverse=True)
+        if not len(steps) or len(set(np.diff(steps))) > 1:
+            return value
+        index = value.index.copy()
+        index[kept] = ranks * width + index[kept] % width
+        return Traced(self._select_steps(value.tensor, steps), index, value.ending)
+
+    def flat(self, value: Traced) -> Traced:
+        """The same value, in a tensor of one step that holds it in order."""
+        tensor = self.arrange(value.tensor, value.index[value.own][None])
+        index = np.full(value.shape, OTHER_ROW)
+        index[value.own] = self.positions(tensor)[0]
+        return Traced(tensor, index)
+
+    def dense(self, value: Traced, weights: np.ndarray) -> Traced:
+        """Along the value's last axis, with weights of [outputs, inputs]."""
+        outputs, inputs = weights.shape
+        require(value.shape[-1] == inputs, f"its weights do not suit {value.shape[-1]} inputs")
+        self.reserve((*value.shape[:-1], outputs))
+        rows = value.index.reshape(-1, inputs)
+        is_own = own_rows(rows)
+        wanted, tensor = rows[is_own], None
+        if len(wanted) > 1:
+            with contextlib.suppress(NotSteps):
+                tensor = self.arrange(value.tensor, wanted)
+        if tensor is None:
+            # Whatever order the inputs are in, the weights can be put in that order.
+            tensor, columns = self._flattened(value.tensor, wanted)
+            self.reserve(shape := (len(wanted), self.shapes[tensor].size + 1, outputs))
+            placed = np.zeros(shape)
+            np.add.at(placed, (np.arange(len(wanted))[:, None], columns), weights.T)
+            weights = placed[:, :ZERO].swapaxes(1, 2).reshape(len(wanted) * outputs, -1)
+        tensor = self.add(Convolution.dense(weights, np.zeros(len(weights))), tensor)
+        index = np.full((len(rows), outputs), OTHER_ROW)
+        index[is_own] = self.positions(tensor).reshape(-1, outputs)
+        return Traced(tensor, index.reshape(*value.shape[:-1], outputs))
+
+    def _layout_for(self, wanted: np.ndarray) -> InputLayout:
+        size, stride = self.shapes[0].size, abs(wanted[1].max() - wanted[0].max())
+        if wanted.size == size:
+            return InputLayout(len(wanted), wanted.shape[1], bool(stride < wanted.shape[1]))
+        last = next((length for length in reversed(self._row_shape) if length > 1), 1)
+        if stride < last:
+            return InputLayout(last, size // last, last < size)
+        return InputLayout(size // last, last, False)
+
+    def _flattened(self, tensor: int, wanted: np.ndarray) -> tuple[int, np.ndarray]:
+        """A tensor of one step, and where these positions are in it."""
+        value = self.narrowed(Traced(tensor, wanted))
+        tensor, wanted = value.tensor, value.index
+        steps, width = self.shapes[tensor]
+        if steps == 1:
+            return tensor, wanted
+        by_channel = np.where(wanted == ZERO, ZERO, wanted % width * steps + wanted // width)
+        channels_first = np.array_equal(by_channel.ravel(), np.arange(steps * width))
+        tensor = self.add(Flatten(channels_first=channels_first), tensor)
+        return tensor, by_channel if channels_first else wanted
+
+    def _select_channels(self, tensor: int, columns: np.ndarray) -> int:
+        width = self.shapes[tensor].channels
+        if np.array_equal(columns, np.arange(width)):
+            return tensor
+        self.reserve((len(columns), width))
+        weights = columns[:, None] == np.arange(width)
+        return self.add(Convolution.dense(weights, np.zeros(len(columns))), tensor)
+
+    def _select_steps(self, tensor: int, steps: np.ndarray) -> int:
+        total, first = self.shapes[tensor].steps, int(steps[0])
+        if np.array_equal(steps, np.arange(total)):
+            return tensor
+        if len(steps) == 1:
+            return self.add(StepSelection(step=first), tensor)
+        stride = int(steps[1]) - first
+        if stride < 1 or (np.diff(steps) != stride).any():
+            raise NotSteps
+        after = total - 1 - int(steps[-1])
+        layer = self.layers[tensor - 1] if tensor else None
+        if isinstance(layer, Convolution) and layer.source is not None:
+            # A causal convolution is often written as padding at both ends, and then a cut.
+            padding = np.subtract(layer.padding, (first * layer.stride, after * layer.stride))
+            if padding.min() >= 0:
+                shorter = layer.replace(padding=padding.tolist(), stride=layer.stride * stride)
+                return self.add(shorter, layer.source)
+        # A tap with no weight keeps the kernel that far from one end.
+        if first:
+            tensor = self._copy(tensor, np.array([0, 1]), dilation=first)
+        if after >= stride:
+            return self._copy(tensor, np.array([1, 0]), dilation=after, stride=stride)
+        return self._copy(tensor, np.ones(1), stride=stride) if stride > 1 else tensor
+
+    def _copy(self, tensor: int, taps: np.ndarray, **sliding: Any) -> int:
+        width = self.shapes[tensor].channels
+        weights = np.tile(taps, (width, 1, 1))
+        layer = Convolution(weights=weights, bias=np.zeros(width), groups=width, **sliding)
+        return self.add(layer, tensor)
+
+
+def _products(layer: NetworkLayer, shape: TensorShape) -> int:
+    if isinstance(layer, Convolution):
+        return shape.steps * layer.weights.size
+    return shape.size * (layer.n_taps if isinstance(layer, SlidingLayer) else 1)
