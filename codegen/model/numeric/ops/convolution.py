@@ -1,0 +1,275 @@
+"""One stage of a network: a convolution, its activation and its pooling, a step at a time."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from octavo.codegen.c.cfile import CFile
+from octavo.codegen.model.numeric.activations import tanh
+from octavo.codegen.model.numeric.constants import (
+    EXP2_SERIES,
+    LOG2_E,
+    SOFTFLOAT_CYCLES,
+    softfloat_rows,
+    softfloats,
+)
+from octavo.codegen.model.numeric.network.scaling import (
+    TANH_ARGUMENT_BITS,
+    TANH_STEPS,
+    Scale,
+    ScaledStage,
+    average_shift,
+)
+from octavo.codegen.model.numeric.network.stages import Stage
+from octavo.codegen.model.numeric.plan import Op, Profile, give_up_unless
+from octavo.codegen.model.numeric.quantised import MIDDLE
+from octavo.models.forms.network import Clipping, Rectifier, Squashing
+
+TANH_TABLE = np.round(256 * TANH_STEPS * np.tanh(np.arange(257) / 32)).astype(int)
+# In units, of octavo_tanh24 and octavo_leaky.
+TANH_ERROR, LEAKY_ERROR = 32, 3.25
+MAX_LAYER_WIDTH, MAX_LAYER_ROWS = 80, 255  # of octavo_layer
+
+
+@dataclass(frozen=True)
+class StageOp(Op):
+    scaled: ScaledStage
+    number: int  # of the tensor that it writes
+    source_steps: int
+    is_last: bool
+    clips: bool = False
+
+    suffix: ClassVar[str]
+    product_cycles: ClassVar[int]
+    output_cycles: ClassVar[int]
+
+    @property
+    def stage(self) -> Stage:
+        return self.scaled.stage
+
+    @property
+    def name(self) -> str:
+        return f"stage{self.number}"
+
+    @property
+    def error(self) -> float:
+        return 0.0
+
+    @property
+    def profile(self) -> Profile:
+        stage = self.stage
+        steps, outputs = len(stage.starts), stage.shape.channels
+        parts = [f"{steps} x {outputs} sums of {stage.patch}"]
+        parts += [f"{stage.pooling} of {stage.pool}"] * (stage.pool > 1)
+        if activation := stage.activation:
+            name = activation.function if isinstance(activation, Squashing) else activation.kind
+            parts.insert(1 if stage.averages else 2, name)
+        cycles = self.product_cycles * stage.products + self.output_cycles * steps * outputs
+        return Profile("; ".join(parts), cycles, self.error)
+
+    def start(self, c: CFile) -> str:
+        """The C for the first step that is read at a `step`."""
+        starts = self.stage.starts
+        stride = int(starts[1] - starts[0]) if len(starts) > 1 else 1
+        if (np.diff(starts) == stride).all():
+            return f"(int16_t)(step * {stride} - {-starts[0]})"
+        return f"octavo_read_i16({c.table(f'{self.name}_starts', 'int16_t', starts)} + step)"
+
+    def first_row(self, c: CFile) -> str:
+        """The C for the first row of weights that a `step` uses."""
+        kernels, outputs = self.stage.kernels, self.stage.shape.channels
+        if not kernels.any():
+            return "0"
+        if np.array_equal(kernels, np.arange(len(kernels))):
+            return f"(uint16_t)(step * {outputs})"
+        return (
+            f"octavo_read_u16({c.table(f'{self.name}_rows', 'uint16_t', kernels * outputs)} + step)"
+        )
+
+    @property
+    def dropped(self) -> np.ndarray:
+        """The most that the 16-bit kernel leaves out of each sum."""
+        return (self.scaled.weights % 256 > 0).sum(axis=2) * 255 / 256
+
+    def weights(self, c: CFile) -> str:
+        """Rows for octavo_dot. The bias centres the errors of the 16-bit pass."""
+        scaled = self.scaled
+        at_middle = (scaled.weights * MIDDLE - scaled.ideal * (MIDDLE - scaled.zeros)).sum(axis=2)
+        bias = np.round(scaled.bias - at_middle / 256 + self.dropped / 2).astype("<i4")
+        rows = np.concatenate([bias[..., None].view("<i2"), scaled.weights.astype(int)], axis=2)
+        note = "For each output, a 32-bit bias and the weights."
+        return c.rows(f"{self.name}_weights", "int16_t", rows.reshape(bias.size, -1), note)
+
+    def residuals(self, c: CFile) -> str:
+        scaled = self.scaled
+        rows = np.c_[softfloats(scaled.bias / 256), scaled.fractions.reshape(scaled.bias.size, -1)]
+        note = (
+            f"For each output, a soft-float bias and {scaled.fraction} more bytes of each weight."
+        )
+        return c.rows(f"{self.name}_residuals", "uint8_t", rows, note)
+
+    def emit(self, c: CFile) -> str:
+        function = c.function(self, "stage", f"{self.name}_{self.suffix}")
+        return give_up_unless(f"{function}(t{', shift' * (self.suffix == '24')})")
+
+
+class IntegerStage(StageOp):
+    ctype: ClassVar[str]
+    store_error: ClassVar[float]  # in units
+
+    @property
+    @abstractmethod
+    def kernel_errors(self) -> np.ndarray:
+        """[kernels, outputs]: the most that the arithmetic adds to a sum."""
+
+    @abstractmethod
+    def store(self, c: CFile, value: str, scale: Scale) -> str:
+        """Statements that write a value to `to`, and advance that."""
+
+    def shifted(self, c: CFile, value: str) -> str:
+        """The C for a value over the power of two by which the pass divides them all."""
+        return value
+
+    @property
+    def sum_errors(self) -> np.ndarray:
+        """In real terms, like `output_errors`."""
+        return self.kernel_errors / self.scaled.gain
+
+    @property
+    def output_errors(self) -> np.ndarray:
+        match self.stage.activation:
+            case Squashing():
+                units: float = TANH_ERROR + 2
+            case Rectifier(slope=slope) if slope:
+                units = LEAKY_ERROR
+            case Clipping():
+                units = 1.5
+            case _:
+                units = 0
+        units += self.stage.pool * self.stage.averages + self.store_error * (not self.is_last)
+        return units * self.scaled.output.step / 256
+
+    @property
+    def error(self) -> float:
+        if self.is_last:
+            return float(self.kernel_errors.sum(axis=0).max())
+        total = self.sum_errors.sum(axis=0) if self.stage.pooling == "sum" else self.sum_errors
+        return float(np.max((total + self.output_errors) / self.scaled.output.step))
+
+    @property
+    def average_shift(self) -> int:
+        return average_shift(self.stage)
+
+    def activated(self, c: CFile) -> str:
+        """Statements that take `value` from a sum to units of the output."""
+        scaled, activation = self.scaled, self.stage.activation
+        if isinstance(activation, Squashing):
+            return c.text(self, "squash", table=c.table("tanh_points", "int32_t", TANH_TABLE))
+        limits = activation.limits if isinstance(activation, Clipping) else ()
+        return c.text(
+            self,
+            "activate",
+            slope=min(round(activation.slope * 2**32), 2**32 - 1)
+            if isinstance(activation, Rectifier)
+            else None,
+            limits=[
+                (side, round(np.clip(limit / scaled.unit[0], -(2**30), 2**30)))
+                for side, limit in zip("<>", limits, strict=False)
+                if np.isfinite(limit)
+            ],
+        )
+
+
+class Stage16(IntegerStage):
+    suffix, ctype, store_error = "16", "uint16_t", 128
+    product_cycles, output_cycles = 34, 100
+
+    @property
+    def kernel_errors(self) -> np.ndarray:
+        rounding = np.abs(self.scaled.weights - self.scaled.ideal).sum(axis=2)
+        return rounding * MIDDLE / 256 + self.dropped / 2 + 0.5
+
+    @property
+    def fits_layer(self) -> bool:
+        """Whether one call of octavo_layer can work out a group."""
+        stage = self.stage
+        is_one_array = stage.bias.size * (4 + 2 * stage.patch) <= 16_383
+        return (
+            is_one_array
+            and stage.patch <= MAX_LAYER_WIDTH
+            and stage.shape.channels <= MAX_LAYER_ROWS
+        )
+
+    def store(self, c: CFile, value: str, scale: Scale) -> str:
+        call = f"{c.function(self, 'store16')}(to++, {value} + {256 * scale.zero + 128}L)"
+        return give_up_unless(call, self.clips)
+
+    def emit(self, c: CFile) -> str:
+        c.switches.add("OCTAVO_FULL_PRODUCT")
+        return super().emit(c)
+
+
+class Stage24(IntegerStage):
+    suffix, ctype, store_error = "24", "int32_t", 0
+    product_cycles, output_cycles = 75, 350
+
+    @property
+    def left_out(self) -> np.ndarray:
+        """The most that octavo_dot24 drops from each sum, which only ever lowers it."""
+        return (self.scaled.weights % 256).sum(axis=2) / 256 + 1
+
+    @property
+    def kernel_errors(self) -> np.ndarray:
+        scaled = self.scaled
+        fractions = scaled.fractions[..., -1].astype(np.int8) / 256
+        rounding = np.abs(scaled.weights + fractions - scaled.ideal) * 2**23 / 65536
+        # A fraction is multiplied by the top byte of a value alone. The bias is rounded twice.
+        return (rounding + np.abs(fractions)).sum(axis=2) + self.left_out + 1.5
+
+    def biases(self, c: CFile) -> str:
+        rows = np.round(self.scaled.bias).reshape(-1, 1)
+        return c.rows(f"{self.name}_biases", "int32_t", rows)
+
+    def shifted(self, c: CFile, value: str) -> str:
+        return f"{c.function(self, 'shifted')}({value}, shift)"
+
+    def store(self, c: CFile, value: str, scale: Scale) -> str:
+        return give_up_unless(f"{c.function(self, 'store24')}(to++, {value})")
+
+
+class SoftFloatStage(StageOp):
+    """Its sums are in 256ths of the integer ones, and its outputs in their tensor's steps."""
+
+    suffix, product_cycles, output_cycles = "softfloat", SOFTFLOAT_CYCLES, SOFTFLOAT_CYCLES
+
+    @property
+    def factor(self) -> float:
+        """Takes what the activation gives to steps of the output."""
+        is_squashed = isinstance(self.stage.activation, Squashing)
+        factor = TANH_STEPS / MIDDLE if is_squashed else 2.0**self.scaled.left_shift
+        return factor / 2 ** average_shift(self.stage)
+
+    def constant(self, c: CFile, name: str, value: float) -> str:
+        return f"{softfloat_rows(c, f'{self.name}_{name}', [value])}(0)"
+
+    def activated(self, c: CFile) -> str:
+        activation = self.stage.activation
+        if not isinstance(activation, Squashing):
+            limits = activation.limits if isinstance(activation, Clipping) else ()
+            sides = [
+                (name, self.constant(c, name, limit * self.scaled.gain[0] / 256))
+                for name, limit in zip(("low", "high"), limits, strict=False)
+                if np.isfinite(limit)
+            ]
+            return c.text(self, "activate_softfloat", limits=sides)
+        c.uses("softfloat_exp2", "softfloat_invert")
+        softfloat_rows(c, "exp2_series", EXP2_SERIES)
+        scale = 2 * LOG2_E * 2.0 ** (8 + self.scaled.left_shift - TANH_ARGUMENT_BITS)
+        return c.text(
+            self,
+            "squash_softfloat",
+            tanh=c.define_as("softfloat_tanh", tanh.SOFTFLOAT),
+            scale=self.constant(c, "scale", scale),
+        )
