@@ -24,6 +24,7 @@ from octavo.models.forms.network import (
     Squashing,
     TensorShape,
 )
+from octavo.models.forms.recurrent_layer import StepSelection
 
 # A dense layer over many steps takes about this many values at a time, so that few are stored.
 PART_VALUES = 24
@@ -197,6 +198,10 @@ class Stages:
                 return self._activation(layer, view)
             case Pooling():
                 return self._pooling(layer, self._stored(view))
+            case StepSelection():
+                view = self._stored(view)
+                starts = np.array([layer.step])
+                return self._append(Stage.copy(view.tensor, starts, self._shape(view).channels))
             case Flatten():
                 return self._flattened(view, layer.channels_first)
             case Addition():
