@@ -63,7 +63,9 @@ class Builder:
         choices = [
             lambda: self.convolution(int(pick([2, 4])), size, **sliding),
             lambda: self.convolution(channels, 3, padding=(1, 1)),
-            lambda: self.convolution(2 * channels, size, int(pick([channels, 2 - channels % 2])), **sliding),
+            lambda: self.convolution(
+                2 * channels, size, int(pick([channels, 2 - channels % 2])), **sliding
+            ),
             lambda: self.pooling(function, size, **sliding, **flags),
             lambda: self.pooling(function, int(pick([2, 3, steps]))),
             self.affine,
