@@ -130,6 +130,7 @@ class Description(Schema):
             filters={name: stage for name, stage in task.filters.items() if name in needed},
             valve_bit=None if valve is None else self.line_shift(valve),
             look_back=max([0, *(-start.offset for start, _ in task.spans(self.rate_hz))]),
+            window_s=getattr(task.trigger, "length_s", 0.0),
         )
 
     @functools.cached_property
@@ -169,6 +170,9 @@ def _check_lane(lane: Lane) -> None:
         if leaf.needs_window and lane.task.trigger.kind != "window":
             raise ValueError(f'a "{leaf.kind}" feature needs the "window" trigger')
         leaf.check(wiring)
+    window, model = lane.task.raw_window, lane.task.model
+    if window and model and (size := window.size(wiring)) != model.n_features:
+        raise ValueError(f"its window holds {size} values, but its model takes {model.n_features}")
 
 
 def _what_decides(lane: Lane) -> dict[str, Any]:

@@ -43,6 +43,8 @@ def run_lane(lane: Lane, recording: Recording) -> Outcomes:
     measured = measure(lane, recording)
     task = lane.task
     outcomes = task.decision.report(task.trained_model, measured.occurrences, measured.features)
+    if task.raw_window:  # The board sends it as samples, and not again with the decision.
+        outcomes = replace(outcomes, values=outcomes.values[:, measured.features.shape[1] :])
     return guard(task, measured.scene.signals, outcomes)
 
 

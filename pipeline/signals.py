@@ -28,6 +28,8 @@ class Wiring:
     valve_bit: int | None
     # The most samples by which a feature's span reaches back from an event.
     look_back: int
+    # In seconds, if the trigger is a window.
+    window_s: float = 0.0
 
     def samples(self, seconds: float) -> int:
         return round(seconds * self.rate_hz)

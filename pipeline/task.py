@@ -10,10 +10,12 @@ from octavo.models.model import Model
 from octavo.pipeline.channels import Name
 from octavo.pipeline.decisions import Decision
 from octavo.pipeline.decisions.classify import Classify
+from octavo.pipeline.decisions.regress import Regress
 from octavo.pipeline.filters import Filter
 from octavo.pipeline.limits import Limits
 from octavo.pipeline.outcome import Floats
 from octavo.pipeline.primitives import Primitive
+from octavo.pipeline.primitives.raw_window import RawWindow
 from octavo.pipeline.spans import Instant
 from octavo.pipeline.triggers import Trigger
 
@@ -49,6 +51,10 @@ class Task(Schema):
         count = len(self.features)
         if len({feature.name for feature in self.features}) < count:
             raise ValueError(f"task {self.name!r} has two features of one name")
+        if any(isinstance(leaf, RawWindow) for leaf in self.leaves):
+            self._check_raw_window()
+            # The description checks this, since the window's size depends on the rate.
+            count = self.model.n_features if self.model else count
         if any(len(row) != count for row in self.typical):
             raise ValueError(f"each typical row of task {self.name!r} needs {count} values")
         if self.model is not None:
@@ -57,11 +63,24 @@ class Task(Schema):
                     f"task {self.name!r} has {count} features, "
                     f"but its model takes {self.model.n_features}"
                 )
+            if self.raw_window and not self.raw_window.is_fitted:
+                raise ValueError(f"the raw window of task {self.name!r} needs channels_first")
             if not all(leaf.is_fitted for leaf in self.leaves):
                 raise ValueError(f"task {self.name!r} has a feature without its templates")
             self.decision.check(self.model)
         self.decision.check_inputs(self.trigger, [feature.value for feature in self.features])
         return self
+
+    def _check_raw_window(self) -> None:
+        if len(self.features) > 1 or self.raw_window is None:
+            raise ValueError(f"a raw window must be the only feature of task {self.name!r}")
+        if not isinstance(self.decision, Classify | Regress):
+            raise ValueError('a raw window needs a "class", "quick_class" or "value" decision')
+
+    @property
+    def raw_window(self) -> RawWindow | None:
+        value = self.features[0].value
+        return value if isinstance(value, RawWindow) else None
 
     @property
     def trained_model(self) -> Model:
@@ -93,7 +112,7 @@ class Task(Schema):
 
     @property
     def carried_features(self) -> tuple[Feature, ...]:
-        return self.features if self.decision.carries_features else ()
+        return self.features if self.decision.carries_features and not self.raw_window else ()
 
     @property
     def value_names(self) -> list[str]:

@@ -24,6 +24,7 @@ MAX_BAUD_ERROR = 0.025
 MAX_LINE_USE = 0.85
 QUIET_LINE_USE = 0.1
 MIN_BEAT_BYTES = 16
+SMALL_RAM = 2048
 # A small model's time is estimated from its size. Others may take most of a second.
 QUICK_RATE_HZ = 500
 QUICK_QUEUE_MS = 15
@@ -90,6 +91,8 @@ def plan_schedule(description: Description, settings: Settings) -> Schedule:
     line_use = _line_use(settings, bytes_per_s)
     longest = max(samples_bytes, hello_bytes, *map(decision_bytes, description.lanes))
     beat_bytes = min(255, max(MIN_BEAT_BYTES, math.ceil(2 * bytes_per_s / beat_hz)))
+    # Where RAM is plentiful, every lane can report at once without waiting for the line.
+    burst = sum(map(decision_bytes, description.lanes)) * (settings.target.ram_bytes > SMALL_RAM)
     words = len(description.channels) + bool(description.lines)
     return Schedule(
         layout=layout,
@@ -103,7 +106,7 @@ def plan_schedule(description: Description, settings: Settings) -> Schedule:
         hello_slack=hello_beats // 4,
         frame_rows=rows,
         longest_frame=longest,
-        ring_bytes=128 if longest + 2 * beat_bytes < 128 else 256,
+        ring_bytes=128 if longest + max(burst, 2 * beat_bytes) < 128 else 256,
         beat_bytes=beat_bytes,
         sample_words=words,
         queue_samples=rows if layout.feed else _queue_samples(description, settings, 2 * words),

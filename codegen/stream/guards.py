@@ -80,7 +80,7 @@ def cycle_guard(trigger: Cycle, lane: LaneCode) -> CycleGuard | None:
         watches_sensors,
         alarms,
         collapse_label(task),
-        baseline=plus(lane.lagged(INPUT, steps.lag + limits.baseline_lead), -steps.rest),
+        baseline=plus(lane.lagged_at_event(INPUT, steps.lag + limits.baseline_lead), -steps.rest),
         newest=plus(lane.recent(INPUT), -steps.rest),
         widen="(int32_t)" if signal.high - signal.low > MAX_STEPS else "",
     )

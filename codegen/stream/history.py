@@ -39,3 +39,11 @@ class History:
         self.keep(back)
         self.repeated = max(self.repeated, back)
         return f"{self.name}_past[{back}]"
+
+    def read_rarely(self, back: int) -> str:
+        """Like `read`, but it wraps round the ring, which is slower and needs no repeats."""
+        if back <= self.repeated:
+            return self.read(back)
+        self.keep(back)
+        ahead, size = f"{self.newest} + {back}u", f"{self.name}_size"
+        return f"lane->{self.ring}[{ahead} < {size} ? {ahead} : {ahead} - {size}]"

@@ -1,18 +1,16 @@
 """The C of one task, which all of its channels share if they are scaled alike."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import singledispatch
 from typing import Any
 
-import numpy as np
-
 from octavo.codegen.c.templates import render
 from octavo.codegen.c.text import comment_text, float_literal
-from octavo.codegen.model.compiler import compile_model
 from octavo.codegen.stream.history import History
 from octavo.codegen.stream.source import LibrarySource, identifier, plus, unique
+from octavo.codegen.stream.task_model import compile_task
 from octavo.common.errors import OctavoError
 from octavo.pipeline.decisions import Decision
 from octavo.pipeline.description import Lane
@@ -20,6 +18,7 @@ from octavo.pipeline.filters import Filter
 from octavo.pipeline.primitives import Primitive
 from octavo.pipeline.signals import INPUT
 from octavo.pipeline.spans import Instant
+from octavo.pipeline.task import Feature
 from octavo.pipeline.triggers import Trigger
 
 
@@ -74,6 +73,7 @@ class EventTimes:
 class LaneCode:
     def __init__(self, source: LibrarySource, lane: Lane, prefix: str) -> None:
         self.source, self.task, self.wiring, self.prefix = source, lane.task, lane.wiring, prefix
+        self.lane = lane
         self.type = f"{source.name}_{prefix}_lane"
         self.pointer = f"{self.type} OCTAVO_RAM *lane"
         self.fields: list[str] = []
@@ -83,6 +83,8 @@ class LaneCode:
             stem = signal if signal == INPUT else f"{identifier(signal, 'signal')}_sample"
             taken = (history.name for history in self.histories.values())
             self.histories[signal] = History(unique(stem, taken))
+        # What the model reads.
+        self.model_input = "values"
         self.timeline = EventTimes({}, 0, "lane")
         self.named_samples: dict[str, str] = {}
         self._field_names: list[str] = []
@@ -121,6 +123,10 @@ class LaneCode:
         """A signal as it was `lag` samples before the channels' newest."""
         sample = self.recent(signal, lag - self.wiring.signals[signal].delay)
         return self.named_samples.get(sample, sample)
+
+    def lagged_at_event(self, signal: str, lag: int) -> str:
+        """Like `lagged`, for a statement that runs about once a cycle."""
+        return self.histories[signal].read_rarely(lag - self.wiring.signals[signal].delay)
 
     def name_sample(self, signal: str, lag: int) -> str:
         """Like `lagged`, but read from the history once a step, into a variable."""
@@ -198,24 +204,25 @@ class LaneCode:
     def predictor(self, **options: Any) -> str:
         """Compiles the task's model, and returns the name of its predict function."""
         name = f"{self.source.name}_{self.prefix}"
-        typical = np.array(self.task.typical) if self.task.typical else None
-        # Decisions are rare unless each sample brings one, so flash matters more than cycles.
-        options.setdefault("optimise", "size" if self.timeline.longest else "speed")
-        compiled = compile_model(self.task.trained_model, typical, name=name, **options)
-        self.source.include(f"{name}.h", compiled.files)
+        self.source.include(f"{name}.h", compile_task(self.lane, name=name, **options).files)
         return f"{name}_predict"
 
-    def judging(self, timeline: EventTimes) -> list[str]:
-        """Statements that fill in `values` and `label` from the accumulators."""
-        self.timeline = timeline
+    def measuring(self, features: Sequence[Feature]) -> list[str]:
+        """Statements that work these features out from the accumulators, into `values`."""
         uses: Counter[Primitive] = Counter()
-        for feature in self.task.features:
+        for feature in features:
             uses.update(_parts(feature.value, uses))
         self._shared = {part: None for part, count in uses.items() if count > 1}
-        for position, feature in enumerate(self.task.features):
+        self._statements = []
+        for feature in features:
+            position = self.task.features.index(feature)
             assignment = f"values[{position}] = {self.value(feature.value)};"
             self._statements.append(f"{assignment} /* {comment_text(feature.name)} */")
-        return [*self._statements, *emit_decision(self.task.decision, self)]
+        return self._statements
+
+    def judging(self, features: Sequence[Feature]) -> list[str]:
+        """Statements that add these features to `values`, and then set `label`."""
+        return [*self.measuring(features), *emit_decision(self.task.decision, self)]
 
     def filtering(self) -> dict[str, str]:
         """The expression for each filter's next sample."""

@@ -68,6 +68,7 @@ def generate_library(
         "instances": instances,
         "inputs": _inputs(description),
         "checks": checks,
+        "max_values": max_values(description),
         "faults": list(Fault),
         "constants": _constants(description),
         "phase_lanes": sum(each.stepping.reports_phases for each in instances),
@@ -87,6 +88,11 @@ def generate_library(
         f"{name}.h": render("stream/library.h.j2", **context),
         f"{name}.c": render("stream/library.c.j2", **context),
     }
+
+
+def max_values(description: Description) -> int:
+    """The length of a decision's array, which C does not allow to be 0."""
+    return max(1, *(len(task.value_names) for task in description.tasks))
 
 
 def _instances(description: Description, source: LibrarySource) -> list[Instance]:

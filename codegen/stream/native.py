@@ -7,7 +7,7 @@ import numpy as np
 
 from octavo.codegen.c.native import load_library
 from octavo.codegen.c.templates import render
-from octavo.codegen.stream.library import DEFAULT_NAME, generate_library
+from octavo.codegen.stream.library import DEFAULT_NAME, generate_library, max_values
 from octavo.pipeline.capture.frames import DecisionFrame, Phase
 from octavo.pipeline.description import Description
 from octavo.pipeline.recording import Recording
@@ -30,8 +30,8 @@ class NativeLibrary:
         files["native.c"] = render("stream/native.c.j2", name=name, NAME=name.upper())
         self._library = load_library(files)
         self._state = ctypes.create_string_buffer(self._library.state_size())
-        max_values = max(len(task.value_names) for task in description.tasks)
-        self._logged = np.dtype([("header", np.int32, 6), ("values", np.float32, (max_values,))])
+        shape = (max_values(description),)
+        self._logged = np.dtype([("header", np.int32, 6), ("values", np.float32, shape)])
         self._outputs = (ctypes.c_bool * 2)()
         # What recurrent nets made of each sample of the recording last fed.
         self.phases: list[Phase] = []

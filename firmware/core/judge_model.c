@@ -15,6 +15,11 @@ uint8_t judge_pending;
 
 static octavo_model_state state;
 static octavo_model_result result;
+static uint8_t reported;
+
+uint8_t judge_was_busy(void) {
+    return judge_pending | result.busy;
+}
 
 void judge_init(void) {
     octavo_model_init(&state);
@@ -32,11 +37,19 @@ uint8_t judge_sample(void) {
     return (result.fault != 0u) ? FAULT_NOT_JUDGED : 0u;
 }
 
+void judge_report_early(void) {
+    if ((OCTAVO_MODEL_LANES > 1) && (judge_pending > 1u) && (result.count > 1u) && !result.busy) {
+        frames_decisions(OCTAVO_FRAME_DECISION, result.decisions, 1u);
+        reported = 1u;
+    }
+}
+
 void judge_report(void) {
 #ifdef OCTAVO_MODEL_PHASE_LANES
     frames_decisions(OCTAVO_FRAME_PHASE, result.phases, result.phase_count);
 #endif
-    frames_decisions(OCTAVO_FRAME_DECISION, result.decisions, result.count);
+    frames_decisions(OCTAVO_FRAME_DECISION, &result.decisions[reported], result.count - reported);
+    reported = 0u;
     judge_pending = 0u;
 }
 

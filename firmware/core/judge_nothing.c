@@ -3,11 +3,18 @@
 
 uint8_t judge_pending;
 
+uint8_t judge_was_busy(void) {
+    return 0u;
+}
+
 void judge_init(void) {
 }
 
 uint8_t judge_sample(void) {
     return 0u;
+}
+
+void judge_report_early(void) {
 }
 
 void judge_report(void) {

@@ -90,7 +90,7 @@ int main(void) {
         uint8_t busy;
 
         clock_wait();
-        /* The outputs follow a decision at once. Its frames wait for the next pass, and sending for
+        /* The outputs follow a decision at once. Most frames wait for the next pass, and sending for
          * the one after, so that no one period pays for them all. */
         busy = judge_pending;
         if (busy != 0u) {
@@ -106,9 +106,12 @@ int main(void) {
             busy = 1u;
         }
         take_sample();
+        if (busy == 0u) {
+            judge_report_early();
+        }
         if (clock_ticks >= BEAT_TICKS) {
             clock_ticks = 0u;
-            beat(busy | judge_pending);
+            beat(busy | judge_was_busy());
         }
     }
 }

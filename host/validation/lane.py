@@ -246,6 +246,8 @@ class LaneCheck:
         remembers = self._reference is not None and self._reference.remembers
         if remembers or decision.label < 0 or len(decision.values) != len(self._errors):
             return None
+        if task.raw_window:
+            return None
         features = np.array([decision.values[: len(task.features)]])
         return float(task.decision.judge(task.trained_model, features).margins[0])
 

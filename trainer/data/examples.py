@@ -109,13 +109,14 @@ class Examples:
         return np.column_stack([feature.value.combine(leaves) for feature in features])
 
     def _computed(self, leaves: list[Primitive]) -> dict[Primitive, Floats]:
-        values = np.empty((len(leaves), len(self)))
+        parts: dict[Primitive, list[Floats]] = {leaf: [] for leaf in leaves}
         for run in self.runs if leaves else ():
             wiring = self.description.lanes[self.lane[run.start]].wiring
             recording = self.dataset.recordings[self.recording[run.start]].recording
             scene = Scene(Signals(wiring, recording), _take(self.occurrences, run))
-            values[:, run] = [leaf.compute(scene) for leaf in leaves]
-        return dict(zip(leaves, values, strict=True))
+            for leaf, values in parts.items():
+                values.append(leaf.compute(scene))
+        return {leaf: np.concatenate(values or [np.empty(0)]) for leaf, values in parts.items()}
 
     def framed(self, window: Window) -> "Examples":
         """The same stretches of data under another window.

@@ -51,7 +51,7 @@ def predict(task: Task, examples: Examples) -> Predictions:
     values[indices < 0] = np.nan
     labels = np.array([*task.labels, ""])[np.maximum(indices, -1)]
     scores = dict(
-        zip(task.decision.score_tolerances(), values[:, len(task.features) :].T, strict=True)
+        zip(task.decision.score_tolerances(), values[:, features.shape[1] :].T, strict=True)
     )
     if is_stateless and model.is_binary:
         is_positive = labels == evidence_label(task, task.labels)

@@ -6,4 +6,4 @@ from octavo.pipeline.decisions.classify import Classify
 
 @emit_decision.register(Classify)
 def _classify(decision: Classify, lane: LaneCode) -> list[str]:
-    return [f"label = {lane.predictor()}(values);"]
+    return [f"label = {lane.predictor()}({lane.model_input});"]

@@ -6,4 +6,4 @@ from octavo.pipeline.decisions.quick_class import QuickClassify
 
 @emit_decision.register(QuickClassify)
 def _quick_class(decision: QuickClassify, lane: LaneCode) -> list[str]:
-    return [f"label = {lane.predictor(exact=False)}(values);"]
+    return [f"label = {lane.predictor(exact=False)}({lane.model_input});"]

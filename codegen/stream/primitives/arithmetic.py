@@ -2,6 +2,7 @@
 
 from octavo.codegen.c.text import float_literal
 from octavo.codegen.stream.lane import LaneCode, emit_primitive
+from octavo.codegen.stream.primitives.statistics import picked_sample
 from octavo.pipeline.primitives.arithmetic import Arithmetic, Constant
 
 EXPRESSIONS = {
@@ -25,6 +26,13 @@ def _constant(constant: Constant, lane: LaneCode) -> str:
 
 @emit_primitive.register(Arithmetic)
 def _arithmetic(arithmetic: Arithmetic, lane: LaneCode) -> str:
+    signals = {signal for leaf in arithmetic.leaves() for signal in leaf.signals()}
+    if arithmetic.kind == "difference" and len(signals) == 1:
+        first, second = (picked_sample(operand, lane) for operand in arithmetic.of)
+        if first and second:  # In integers it is exact, and saves three float operations.
+            gain = float_literal(lane.wiring.signals[signals.pop()].gain)
+            return f"((float)((int32_t){first} - {second}) * {gain})"
+
     operands = [lane.value(operand) for operand in arithmetic.of]
     if arithmetic.kind in EXPRESSIONS:
         return EXPRESSIONS[arithmetic.kind].format(*operands)

@@ -2,12 +2,17 @@
 
 from octavo.codegen.c.templates import render
 from octavo.codegen.stream.lane import Accumulator, LaneCode, emit_primitive
-from octavo.codegen.stream.primitives.statistics import sample_in_units
+from octavo.codegen.stream.primitives.statistics import picked_sample, sample_in_units
 from octavo.pipeline.primitives.recent import RecentMinimum
 
 
 @emit_primitive.register(RecentMinimum)
 def _recent_minimum(minimum: RecentMinimum, lane: LaneCode) -> str:
+    return sample_in_units(lane, minimum.signal, _lowest_sample(minimum, lane))
+
+
+@picked_sample.register(RecentMinimum)
+def _lowest_sample(minimum: RecentMinimum, lane: LaneCode) -> str:
     source, rate_hz = lane.source, lane.wiring.rate_hz
     block, slots = minimum.block(rate_hz), minimum.whole_blocks(rate_hz) + 1
 
@@ -25,5 +30,4 @@ def _recent_minimum(minimum: RecentMinimum, lane: LaneCode) -> str:
         add=f"{name}_add(&{{state}}, {{value}});",
         summary=f"{name}_lowest(&{{state}})",
     )
-    lowest = lane.accumulate(accumulator, minimum.signal, minimum)
-    return sample_in_units(lane, minimum.signal, lowest)
+    return lane.accumulate(accumulator, minimum.signal, minimum)

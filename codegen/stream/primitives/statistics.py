@@ -1,10 +1,13 @@
 """Statistics as integer sums, which become a float once, at the end."""
 
+from functools import singledispatch
+
 import numpy as np
 
 from octavo.codegen.c.text import float_literal
 from octavo.codegen.stream.lane import Accumulator, LaneCode, emit_primitive
 from octavo.codegen.stream.source import plus
+from octavo.pipeline.primitives import Primitive
 from octavo.pipeline.primitives.statistics import (
     Deviation,
     Maximum,
@@ -35,6 +38,12 @@ def sample_in_units(lane: LaneCode, signal: str, sample: str) -> str:
     return lane.in_units(signal, f"(float){steps}", centred=zero)
 
 
+@singledispatch
+def picked_sample(primitive: Primitive, lane: LaneCode) -> str | None:
+    """An int16_t expression, if the primitive's value is one of its signal's samples."""
+    return None
+
+
 @emit_primitive.register(Mean)
 def _mean(mean: Mean, lane: LaneCode) -> str:
     info, zero = lane.wiring.signals[mean.signal], whole_zero(lane, mean.signal)
@@ -60,12 +69,17 @@ def _deviation(deviation: Deviation, lane: LaneCode) -> str:
     return f"(octavo_spread_deviation(&{spread}, {share}) * {float_literal(gain)})"
 
 
+@picked_sample.register(Minimum)
+@picked_sample.register(Maximum)
+def _extreme_sample(extreme: Minimum | Maximum, lane: LaneCode) -> str:
+    accumulator = LOWEST if isinstance(extreme, Minimum) else HIGHEST
+    return lane.accumulate(accumulator, extreme.signal, extreme)
+
+
 @emit_primitive.register(Minimum)
 @emit_primitive.register(Maximum)
 def _extreme(extreme: Minimum | Maximum, lane: LaneCode) -> str:
-    accumulator = LOWEST if isinstance(extreme, Minimum) else HIGHEST
-    sample = lane.accumulate(accumulator, extreme.signal, extreme)
-    return sample_in_units(lane, extreme.signal, sample)
+    return sample_in_units(lane, extreme.signal, _extreme_sample(extreme, lane))
 
 
 @emit_primitive.register(PeakToPeak)

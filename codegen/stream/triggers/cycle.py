@@ -3,6 +3,9 @@
 No cycle is stored. A span that starts before its event is read back from a signal's history
 when the event happens; from then on it is fed as samples come. Since a sharper edge may replace
 the deflation, a span that ends there is copied at each candidate.
+
+A feature is worked out as soon as its spans have ended, which leaves little for the sample that
+decides.
 """
 
 from collections import defaultdict
@@ -12,7 +15,9 @@ from octavo.codegen.c.templates import render
 from octavo.codegen.stream.guards import cycle_guard, guard_fields, watch_sensors
 from octavo.codegen.stream.lane import Accumulation, EventTimes, LaneCode, Stepping, emit_trigger
 from octavo.codegen.stream.source import counter_type, plus
+from octavo.pipeline.primitives.frames import Analysed
 from octavo.pipeline.signals import INPUT
+from octavo.pipeline.task import Feature
 from octavo.pipeline.triggers.cycle import Cycle, CycleSteps
 
 AGES = {"deflation": "lane->cycle.deflation", "end": "lane->cycle.age"}
@@ -43,7 +48,11 @@ def _cycle(trigger: Cycle, lane: LaneCode) -> Stepping:
     # First in the lane, as the tracker's `gap` expects.
     lane.state("cycle", f"{source.name}_{tracker}")
     flags = {"deflated": "lane->cycle.deflated"}
-    judging = lane.judging(EventTimes({"start": 0, **AGES}, steps.window, "lane", flags))
+    lane.timeline = EventTimes({"start": 0, **AGES}, steps.window, "lane", flags)
+    early, late = _when_complete(lane, steps, tracker)
+    kept = lane.state("values", "float", len(lane.task.features)) if early else None
+    judging = [f"memcpy(values, {kept}, sizeof {kept});"] * bool(kept) + lane.judging(late)
+    measuring = {when: lane.measuring(features) for when, features in early.items()}
     schedule = EventStatements()
     level = lane.name_sample(INPUT, steps.lag)
     for part, name in lane.accumulations.items():
@@ -58,9 +67,11 @@ def _cycle(trigger: Cycle, lane: LaneCode) -> Stepping:
         guard=cycle_guard(trigger, lane),
         sensors=watch_sensors(lane),
         judging=judging,
+        measuring=measuring,
+        kept=kept,
         schedule=schedule,
         level=plus(level, -steps.rest),
-        earlier_level=plus(lane.lagged(INPUT, steps.lag + steps.radius), -steps.rest),
+        earlier_level=plus(lane.lagged_at_event(INPUT, steps.lag + steps.radius), -steps.rest),
         slope_ahead=lane.lagged(trigger.slope, steps.lag - steps.radius),
         invalid=lane.invalid(0, rail=INPUT),
         taint=taint,
@@ -68,6 +79,38 @@ def _cycle(trigger: Cycle, lane: LaneCode) -> Stepping:
         collapse_label=lane.task.labels.index(alarms[0]) if collapses else None,
     )
     return Stepping(handles_gaps=True)
+
+
+def _earliest(steps: CycleSteps) -> dict[str, int]:
+    """The least age at each event."""
+    deflation = min(steps.earliest_deflation, steps.refractory)
+    return {"start": 0, "deflation": deflation, "end": steps.refractory}
+
+
+def _when_complete(
+    lane: LaneCode, steps: CycleSteps, tracker: str
+) -> tuple[dict[str, list[Feature]], list[Feature]]:
+    """The features that need not wait for the end, by when they are due, and then the others."""
+    timed, at_deflation, late, last_age = [], [], [], 1
+    for feature in lane.task.features:
+        leaves = list(feature.value.leaves())
+        ends = [end for leaf in leaves for _, end in leaf.spans(lane.wiring.rate_hz)]
+        anchors = {end.anchor for end in ends}
+        age = max((end.offset for end in ends), default=0)
+        if any(isinstance(leaf, Analysed) for leaf in leaves):
+            late.append(feature)  # Features share an analysis, which can be finished only once.
+        elif anchors <= {"start"}:
+            timed.append(feature)
+            last_age = max(last_age, age)
+        elif "end" not in anchors and age <= _earliest(steps)["deflation"]:
+            at_deflation.append(feature)
+        else:
+            late.append(feature)
+    early = {
+        f"lane->cycle.age == {last_age}u": timed,
+        f"events & {tracker.upper()}_DEFLATION": at_deflation,
+    }
+    return {when: features for when, features in early.items() if features}, late
 
 
 def _schedule(
@@ -121,8 +164,7 @@ def _schedule(
 
 def _cut_off(lane: LaneCode, steps: CycleSteps) -> str:
     """A condition for a cycle that was interrupted, or is too short or too early for a span."""
-    earliest = {"start": 0, "deflation": min(steps.earliest_deflation, steps.refractory)}
-    earliest["end"] = steps.refractory
+    earliest = _earliest(steps)
     needed: dict[str, int] = {}
 
     def require(expression: str, least: int, known: int) -> None:

@@ -1,18 +1,47 @@
 """Windows, each with its own accumulators while it is open."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 from octavo.codegen.stream.guards import watch_sensors
 from octavo.codegen.stream.lane import EventTimes, LaneCode, Stepping, emit_trigger
 from octavo.codegen.stream.source import counter_type
+from octavo.pipeline.primitives.raw_window import RawWindow
 from octavo.pipeline.triggers.window import Windowed
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """A raw window, laid out as its model reads it. Overlapping windows share it."""
+
+    array: str
+    filled: str
+    size: int
+    # Places from one sample of a channel to its next.
+    stride: int
+    # By its channel's first place.
+    samples: dict[int, str]
+
+
+def _buffer(window: RawWindow, lane: LaneCode) -> Buffer:
+    steps, size = window.steps(lane.wiring), window.size(lane.wiring)
+    stride, apart = (1, steps) if window.channels_first else (len(window.channels), 1)
+    samples = {
+        number * apart: lane.name_sample(signal, lane.wiring.delay)
+        for number, signal in enumerate(window.channels)
+    }
+    lane.model_input = "samples"
+    filled = lane.state("filled", counter_type(steps))
+    return Buffer(lane.state("samples", "int16_t", size), filled, size, stride, samples)
 
 
 @emit_trigger.register(Windowed)
 def _window(trigger: Windowed, lane: LaneCode) -> Stepping:
     wiring = lane.wiring
     length, hop, lag = trigger.length(wiring), trigger.hop(wiring), wiring.delay
-    judging = lane.judging(EventTimes({"start": 0, "end": length - 1}, length - 1, "window"))
+    lane.timeline = EventTimes({"start": 0, "end": length - 1}, length - 1, "window")
+    raw = lane.task.raw_window and _buffer(lane.task.raw_window, lane)
+    judging = lane.judging(lane.task.carried_features)
 
     fields = [f"{counter_type(length)} left;", "uint8_t spoiled;"]
     resets, adds = [], defaultdict(list)
@@ -43,6 +72,7 @@ def _window(trigger: Windowed, lane: LaneCode) -> Stepping:
         slots=slots,
         warm_up=warm_up,
         judging=judging,
+        raw=raw,
         resets=resets,
         adds=adds,
     )
