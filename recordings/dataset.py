@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from octavo.common.errors import OctavoError
+from octavo.common.wording import some
 from octavo.pipeline.description import Description
 from octavo.pipeline.recording import Recording
 from octavo.recordings.files import read_source
@@ -129,7 +130,7 @@ def read_data(
     folder = path if path.is_dir() else path.parent
     files, strays = required_files(path)
     names = _names(files, folder)
-    notes = [f"{path}: not recordings, so left out: {_some(strays, folder)}"] if strays else []
+    notes = [f"{path}: not recordings, so left out: {_paths(strays, folder)}"] if strays else []
     intervals = intervals_by_file(path, files, description, notes)
 
     sources: dict[Path, Source] = {}
@@ -159,7 +160,7 @@ def read_data(
             "label column (`label` under [reading] in the project file names another)"
         )
     if 0 < len(unlabelled) < len(sources):
-        notes.append(f"{path}: no labels for {_some(unlabelled, folder)}")
+        notes.append(f"{path}: no labels for {_paths(unlabelled, folder)}")
     notes += _split_risks(recordings, description, path)
     simulated = simulated or any(source.simulated for source in sources.values())
     dataset = Dataset(_respelled(recordings, description, path), simulated, notes)
@@ -305,7 +306,5 @@ def _respelled(
     ]
 
 
-def _some(files: list[Path], folder: Path) -> str:
-    shown = ", ".join(file.relative_to(folder).as_posix() for file in files[:_MAX_FILES_NAMED])
-    more = len(files) - _MAX_FILES_NAMED
-    return f"{shown} and {more} more" if more > 0 else shown
+def _paths(files: list[Path], folder: Path) -> str:
+    return some([file.relative_to(folder).as_posix() for file in files], _MAX_FILES_NAMED)

@@ -1,7 +1,6 @@
 """Makes a project from the data alone, for `octavo train auto`."""
 
 import tomllib
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -58,7 +57,7 @@ def auto_project(
         project = anomaly_project(description, dataset, window_s)
     else:
         capacity = capacity or Capacity()
-        decision = Regress() if are_measurements(_label_counts(dataset)) else Classify()
+        decision = Regress() if are_measurements(dataset.label_counts) else Classify()
         project = supervised_project(description, dataset, window_s, capacity, decision)
     project = with_settings(project, settings)
     if project.description.replace(tasks=()) != description:
@@ -79,14 +78,6 @@ def _starter(data: Path, reading: Mapping[str, Any]) -> Project:
         return project(data)
     task = offered_task(captured, 1 / captured.rate_hz)
     return blank.replace(description=captured.replace(tasks=(task,)))
-
-
-def _label_counts(dataset: Dataset) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for each in dataset.recordings:
-        counts.update(interval.label for interval in each.intervals)
-        counts.update(() if each.sample_labels is None else each.sample_labels.tolist())
-    return counts
 
 
 def _table_project(starter: Project, data: Path, window_s: float | None) -> Project:

@@ -1,12 +1,13 @@
 """A training or an evaluation in words, tables and JSON."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from octavo.common.wording import some
 from octavo.pipeline.decisions.anomaly import NORMAL, Anomaly
 from octavo.pipeline.task import Task
 from octavo.trainer.data.examples import Examples
@@ -21,7 +22,6 @@ from octavo.trainer.reports.sections import ReportTable, count, percent, percent
 from octavo.trainer.training import Training
 
 SIMULATED = "The data is simulated: these scores say nothing of a real device."
-MAX_NAMED = 8
 # For the terminal. The report and the JSON have the rest.
 MAX_ROWS = 10
 MAX_MATRIX_LABELS = 8
@@ -127,7 +127,7 @@ def evaluation_notes(evaluation: Evaluation) -> list[str]:
         if task.name not in scored
     ]
     notes += [
-        f"{each.examples.task.name}: the model has no label {_some(each.unknown_labels)}; "
+        f"{each.examples.task.name}: the model has no label {some(each.unknown_labels)}; "
         "those examples count as wrong."
         for each in evaluation.tasks
         if each.unknown_labels
@@ -138,7 +138,7 @@ def evaluation_notes(evaluation: Evaluation) -> list[str]:
         total = len({each.recording.name for each in evaluation.dataset.recordings})
         notes.append(
             f"The model was trained on {len(evaluation.seen)} of these {total} recordings "
-            f"({_some(evaluation.seen)}), so the scores flatter it."
+            f"({some(evaluation.seen)}), so the scores flatter it."
         )
     provenance = evaluation.description.provenance
     if provenance and provenance.simulated and not evaluation.dataset.simulated:
@@ -156,7 +156,7 @@ def _fault_notes(examples: Examples) -> list[str]:
     if not faults:
         return []
     return [
-        f"{examples.task.name}: scored as anomalies: {_some(faults)}. "
+        f"{examples.task.name}: scored as anomalies: {some(faults)}. "
         f"Label healthy data {NORMAL!r}."
     ]
 
@@ -167,7 +167,7 @@ def _short_notes(examples: Examples) -> list[str]:
     total = len({each.recording.name for each in examples.dataset.recordings})
     return [
         f"{examples.task.name}: {len(names):,} of the {total:,} recordings are shorter than a "
-        f"window, so they get no decision and are not in the scores: {_some(names)}."
+        f"window, so they get no decision and are not in the scores: {some(names)}."
     ]
 
 
@@ -198,7 +198,7 @@ def held_out_table(result: TaskResult) -> ReportTable:
     if result.random_split:
         whole = result.random_split.count > result.held_out.count // 2
         methods["split at random" if whole else "one split at random"] = result.random_split
-    names = _some([feature.name for feature in task.features])
+    names = some([feature.name for feature in task.features])
     return scores_table(
         f"{task.name}: {result.final.title or result.recipe.title} on {names}",
         methods | result.baselines,
@@ -248,12 +248,12 @@ def task_notes(result: TaskResult) -> list[str]:
     spread = _groups_by_label(result)
     if lone := [repr(label) for label, groups in spread.items() if groups == 1]:
         notes.append(
-            f"{name}: only one {by} has {_some(lone)}, which no fold can both learn and test."
+            f"{name}: only one {by} has {some(lone)}, which no fold can both learn and test."
         )
     if rare := [repr(label) for label, groups in spread.items() if 1 < groups <= FEW_GROUPS]:
         notes.append(
             f"{name}: the intervals are wide because at most {FEW_GROUPS} {plural(by)} have "
-            f"{_some(rare)}. More {plural(by)} would narrow them; longer ones would not."
+            f"{some(rare)}. More {plural(by)} would narrow them; longer ones would not."
         )
     chance = 1 / max(int(scores.counts.any(axis=1).sum()), 1)
     if scores.intervals.get("balanced_accuracy", (1, 1))[0] <= chance:
@@ -309,7 +309,7 @@ def count_notes(name: str, scores: Scores) -> list[str]:
         for label, faults in scores.faults_by_label.items()
     ]
     if shares:
-        notes.append(f"{name}: given a fault, and so not scored: {_some(shares)}.")
+        notes.append(f"{name}: given a fault, and so not scored: {some(shares)}.")
     return notes
 
 
@@ -345,8 +345,3 @@ def _figure(name: str, value: float) -> str:
     if name in ("auc", "r2"):
         return f"{value:.3f}"
     return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 1000 else f"{value:.3g}"
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - MAX_NAMED
-    return ", ".join(names[:MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
