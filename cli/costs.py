@@ -3,15 +3,12 @@
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
-from octavo.codegen import compile_model
+from octavo.codegen.stream.task_model import compile_task, model_and_rows
 from octavo.host.build.builder import build
 from octavo.host.measure import measure
 from octavo.host.simulate.run import simulate
-from octavo.pipeline.description import Description
+from octavo.pipeline.description import Description, Lane
 from octavo.pipeline.recording import Recording
-from octavo.pipeline.task import Task
 from octavo.targets import board_named
 from octavo.targets.program import DoesNotFit
 from octavo.trainer.metrics.costs import ChipCost, MeasureOnChip
@@ -31,17 +28,16 @@ def measurer(board: str) -> MeasureOnChip:
                 flash=built.flash,
                 ram=built.ram + built.stack,
                 cycles_per_sample=run.mean_load * cycles_per_second / description.rate_hz,
-                cycles_per_verdict=_verdict_cycles(description.tasks[-1], board),
+                cycles_per_verdict=_verdict_cycles(description.lanes[-1], board),
                 problem="it is too slow, and loses samples" if run.samples_lost else "",
             )
 
     return measure_on_chip
 
 
-def _verdict_cycles(task: Task, board: str) -> float:
-    if task.decision.kind == "phases" or not task.typical:
+def _verdict_cycles(lane: Lane, board: str) -> float:
+    if lane.task.decision.kind == "phases" or not lane.task.typical:
         return 0
-    model, rows = task.trained_model, np.array(task.typical, dtype=np.float32)
-    files = compile_model(model, rows, name="timed").files
-    outputs = int(model.classes is None)
-    return measure(files, "timed_predict", rows, board=board, outputs=outputs).cycles.mean()
+    compiled = compile_task(lane, optimise="speed")
+    rows, outputs = compiled.as_inputs(model_and_rows(lane)[1]), compiled.model.n_values
+    return measure(compiled.files, "model_predict", rows, board, outputs=outputs).cycles.mean()

@@ -60,7 +60,7 @@ def train(
         for task in description.tasks
     ]
     for examples in measured:
-        _check(examples)
+        _check(examples, project.recipes[examples.task.name])
     results: list[TaskResult] = []
     for examples in measured:
         earlier = [result.final.task for result in results]
@@ -110,7 +110,7 @@ def _predict(task: Task, examples: Examples) -> Predictions:
     )
 
 
-def _check(examples: Examples) -> None:
+def _check(examples: Examples, recipe: Recipe) -> None:
     task = examples.task
     if len(examples) == 0:
         raise OctavoError(
@@ -121,7 +121,8 @@ def _check(examples: Examples) -> None:
         labelled = int((examples.labels != "").sum())
         cause = f"all {labelled:,} labelled ones are faults" if labelled else "none has a label"
         raise OctavoError(f"task {task.name!r} finds {len(examples):,} examples, but {cause}")
-    scoring_for(task).check(examples)
+    if recipe.learns:
+        scoring_for(task).check(examples)
 
 
 def _train_task(
@@ -134,11 +135,11 @@ def _train_task(
     scoring = scoring_for(examples.task)
     truth = scoring.truth(examples)
     groups = find_groups(examples, validation.by)
-    splits = outer_splits(truth, groups, validation, context.seed)
+    splits = outer_splits(truth, groups, validation, context.seed) if recipe.learns else [[]]
     if scoring.learns_classes:
         _check_folds(examples, splits, groups)
     random_splits = []
-    if validation.random_split and groups.by != "row":
+    if recipe.learns and validation.random_split and groups.by != "row":
         random_splits = split(truth, rows_as_groups(examples), validation.folds, context.seed)
         random_splits = random_splits[: recipe.random_folds]
     baselines = recipe.baselines()
@@ -158,7 +159,10 @@ def _train_task(
     cost = context.chip_cost(final.task) if context.chip_cost else None
     if cost and cost.problem:
         raise OctavoError(f"task {examples.task.name!r} cannot run on the board: {cost.problem}")
-    held_out = score(keeping_fits)
+    if recipe.learns:
+        held_out = score(keeping_fits)
+    else:
+        held_out = Scores.of(examples, [predict(final.task, examples)], groups)
     others = {name: score(contender) for name, contender in baselines.items()}
     constant = scoring.constant_answer(examples, examples.faults(examples.task.features))
     others[scoring.constant_name] = Scores.of(examples, [constant], groups)

@@ -35,6 +35,10 @@ class Project(Schema):
         if not tasks or self.recipes.keys() != {task.name for task in tasks}:
             raise ValueError("a project needs at least one task, and a recipe for each")
         for task in tasks:
+            if bool(task.raw_window) != (self.recipes[task.name].kind == "onnx"):
+                raise ValueError(
+                    f'task {task.name!r}: a "raw_window" feature and the "onnx" recipe need each other'
+                )
             names = [feature.name for feature in task.features]
             if unknown := [name for name in self.recipes[task.name].features if name not in names]:
                 raise ValueError(
@@ -119,13 +123,15 @@ def load_project(path: Path) -> Project:
     if path.stat().st_size > MAX_BYTES:
         raise OctavoError(f"{path} is too large for a project: the limit is {MAX_BYTES >> 20} MB")
     try:
-        return project_from_tables(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        project = project_from_tables(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except UnicodeDecodeError:
         raise OctavoError(f"{path} is not UTF-8 text; save it in that encoding") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise OctavoError(f"{path} is not valid TOML: {error}") from None
     except OctavoError as error:
         raise OctavoError(f"{path}: {error}") from None
+    recipes = {name: recipe.beside(path.parent) for name, recipe in project.recipes.items()}
+    return project.replace(recipes=recipes)
 
 
 def _with_kind(recipe: Any) -> Any:

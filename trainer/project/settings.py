@@ -116,6 +116,8 @@ def _with_search(project: Project) -> Project:
         if not isinstance(recipe, Search | EarlyAlarm)
     }
     for task in project.description.tasks:
+        if task.raw_window:
+            raise OctavoError(f"task {task.name!r} has a network, so there is nothing to search")
         if task.name in searches and not isinstance(task.decision, Classify):
             raise OctavoError(f"the search is for classes, and task {task.name!r} is not")
     return project.replace(recipes=project.recipes | searches)

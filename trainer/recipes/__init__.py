@@ -1,6 +1,7 @@
 """Recipes say how a task gets its model. Each module here adds a kind."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 from octavo.common.schema import Family
@@ -34,10 +35,16 @@ class Recipe(Family):
     features: tuple[str, ...] = ()
     # How many folds of the random split are scored, if not all. One is the usual 80/20 split.
     random_folds: ClassVar[int | None] = None
+    # If not, there are no folds: its model is scored once, on all of the data.
+    learns: ClassVar[bool] = True
 
     @property
     def title(self) -> str:
         return self.kind.replace("_", " ")
+
+    def beside(self, folder: Path) -> "Recipe":
+        """With any file that it names found from the project's folder."""
+        return self
 
     def frame(self, examples: Examples, context: Context) -> Examples:
         """May choose another window for the examples. It runs before each `fit`."""
@@ -56,6 +63,10 @@ class Recipe(Family):
     def baselines(self) -> dict[str, Contender]:
         """Other methods to score on the same folds. The majority class is always among them."""
         return {}
+
+    def notes(self, result: "TaskResult") -> list[str]:
+        """Sentences that follow the task's name, wherever its scores are shown."""
+        return []
 
     def tables(self, result: "TaskResult") -> list[ReportTable]:
         """For the terminal, the JSON output and the report."""

@@ -79,13 +79,14 @@ def _of_training(result: TaskResult) -> Iterator[Section]:
         f"{summary.plural(result.groups.by)} that the fold left out. The saved model then learnt "
         "from all of the data."
     )
+    method = method if result.recipe.learns else f"{table.title}."
     yield Section("Scores", _text(result.examples, [method, *summary.task_notes(result)]), table)
     yield from _errors(breakdown)
     title = result.final.title or result.recipe.title
     yield from _roc(result.examples, {title: result.held_out, **result.baselines})
     yield from map(_section, summary.own_tables(result))
     yield from result.recipe.sections(result)
-    learns_classes = scoring_for(result.final.task).learns_classes
+    learns_classes = result.recipe.learns and scoring_for(result.final.task).learns_classes
     if learns_classes and len(result.held_out.labels) <= MAX_CLASSES_DRAWN:
         yield from _features(result)
 

@@ -194,6 +194,7 @@ def _brief_tables(breakdown: Breakdown) -> list[ReportTable]:
 def held_out_table(result: TaskResult) -> ReportTable:
     task, repeats = result.final.task, len(result.splits)
     method = f"{len(result.splits[0])} folds by {result.groups.by}"
+    method = method if result.recipe.learns else "all of the data"
     methods = {method + (f", {repeats} times" if repeats > 1 else ""): result.held_out}
     if result.random_split:
         whole = result.random_split.count > result.held_out.count // 2
@@ -241,6 +242,9 @@ def _fault_rows(methods: list[Scores]) -> list[list[str]]:
 def task_notes(result: TaskResult) -> list[str]:
     name, scores, by = result.final.task.name, result.held_out, result.groups.by
     notes = count_notes(name, scores) + _short_notes(result.examples)
+    notes += [f"{name}: {note}" for note in result.recipe.notes(result)]
+    if not result.recipe.learns:
+        return notes
     if by == "block of time":
         notes.append(f"{name}: with one recording, the scores cannot show how it does on another.")
     if not scoring_for(result.final.task).learns_classes:
