@@ -37,7 +37,7 @@ class Project(Schema):
         for task in tasks:
             if bool(task.raw_window) != (self.recipes[task.name].kind == "onnx"):
                 raise ValueError(
-                    f'task {task.name!r}: a "raw_window" feature and the "onnx" recipe need each other'
+                    f'task {task.name!r}: a "raw_window" and the "onnx" recipe need each other'
                 )
             names = [feature.name for feature in task.features]
             if unknown := [name for name in self.recipes[task.name].features if name not in names]:
