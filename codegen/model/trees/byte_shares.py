@@ -5,20 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
+from octavo.codegen.c.tables import rows_per_array
 from octavo.codegen.model.trees.layout import TreeLayout
 from octavo.codegen.model.trees.nodes import Leaf, Node, leaves_of, splits_of
-from octavo.codegen.model.trees.scores import LeafScores
-from octavo.codegen.model.trees.tallies import Code, Vectors
+from octavo.codegen.model.trees.scores import BYTE, LeafScores
+from octavo.codegen.model.trees.tallies import Code, Vectors, function_lines
 
-BYTE = 255
 SPILLED_BITS = 4
 MAX_HIDDEN_LEAD = 1 / 16  # the lead, as a share of all the votes, that rounding may typically hide
 MAX_SUMS_IN_REGISTERS = 3
 SELDOM_MIXED = 0.15
+MAX_CLASSES = 128  # a remainder names its class in seven bits
+LAST_REMAINDER = 1 << 31
 
 
 def suits_byte_shares(scores: LeafScores, roots: list[Node]) -> bool:
-    if not scores.are_shares or max(len(roots), scores.count) > BYTE:
+    if not scores.are_shares or len(roots) > BYTE or scores.count > MAX_CLASSES:
         return False
     # A few full sums stay in registers, and need no second pass.
     return scores.count > MAX_SUMS_IN_REGISTERS or (
@@ -34,34 +36,35 @@ class ByteShares(Vectors):
     splits_apart = 800  # each function loads and stores every class's sum
 
     @cached_property
-    def bits(self) -> int:
-        """A whole share is 2^bits. Past a byte's worth of trees, the sums spill into totals."""
-        in_a_byte = (BYTE // len(self.roots)).bit_length() - 1
-        hidden_lead = _mixed_share(self.scores, self.roots) / 2**in_a_byte
-        return min(in_a_byte if hidden_lead <= MAX_HIDDEN_LEAD else SPILLED_BITS, self.full_bits)
-
-    @property
-    def full_bits(self) -> int:
-        return int(self.scores.scale / len(self.roots)).bit_length() - 1
-
-    @property
     def shift(self) -> int:
-        return self.full_bits - self.bits
+        """A byte counts in units of 2^shift. If these are small, the sums spill into totals."""
+        top = self.scores.top_shift
+        if _mixed_share(self.scores, self.roots) <= MAX_HIDDEN_LEAD * (self._vote >> top):
+            return top
+        return min(top, max((self._vote - 1).bit_length() - SPILLED_BITS, 0))
+
+    @property
+    def _vote(self) -> int:
+        return int(self.scores.scale) // len(self.roots)
+
+    @property
+    def all_votes(self) -> int:
+        return int(self.scores.scale) >> self.shift
 
     @property
     def spills(self) -> bool:
-        return len(self.roots) << self.bits > BYTE
+        return self.all_votes > BYTE
 
     @cached_property
-    def _rounded(self) -> np.ndarray:
-        """For each distinct leaf, whether it loses anything."""
-        return np.any(self.scores.leaves % (1 << self.shift), axis=1)
+    def _lost(self) -> np.ndarray:
+        """What each distinct leaf loses, by class."""
+        return self.scores.leaves % (1 << self.shift)
 
     @property
     def leaf_flash(self) -> float:
         used = np.concatenate(self.scores.indices)
         adds = np.count_nonzero(self.scores.leaves[used] >> self.shift) / len(used)
-        return float(2 + 3 * adds + 5 * self._rounded[used].mean())
+        return float(2 + 3 * adds + 8 * self._lost[used].any(axis=1).mean())
 
     @property
     def winner_share(self) -> float:
@@ -71,22 +74,16 @@ class ByteShares(Vectors):
     @property
     def majority(self) -> str:
         total = "totals[k] + sums[k]" if self.spills else "sums[k]"
-        return f"{total} > {(len(self.roots) << self.bits) // 2}"
+        return f"{total} > {self.all_votes // 2}"
 
     def write(self, layout: TreeLayout) -> Code:
-        walked = [
-            any(split not in layout.branches for split in splits_of(root)) for root in self.roots
-        ]
-        noted = [
-            tree
-            for tree, root in enumerate(self.roots)
-            if walked[tree] or any(self._rounded[leaf.value] for leaf in leaves_of(root))
-        ]
-        self.walks, self.slots = any(walked), {tree: slot for slot, tree in enumerate(noted or [0])}
+        self.walks = any(split not in layout.branches for split in splits_of(*self.roots))
+        self.remainders: list[int] = []  # of the leaves that are written out
+        self._first_remainders: dict[int, int] = {}
         return super().write(layout)
 
     def drive(self, run: Callable[[list[int]], list[str]], stops_early: bool) -> list[str]:
-        full = room = BYTE >> self.bits
+        full = room = BYTE // (self._vote >> self.shift)
         spill = [f"{self.job.name}_spill(sums, totals);"] * self.spills
 
         def run_and_spill(trees: list[int]) -> list[str]:
@@ -102,32 +99,41 @@ class ByteShares(Vectors):
 
     def declarations(self) -> list[str]:
         return [
-            f"uint16_t leaves[{len(self.slots)}];",
+            f"uint16_t leaves[{len(self.roots)}];",
+            "uint16_t *next = leaves;",
             *[f"uint16_t totals[{self.scores.count}];"] * self.spills,
             *super().declarations(),
             *(f"totals[{k}] = 0u;" for k in self.classes if self.spills),
         ]
 
-    def tree_lines(self, tree: int, layout: TreeLayout) -> list[str]:
-        lines = super().tree_lines(tree, layout)
-        if tree not in self.slots:
-            return lines
-        return ["leaf = OCTAVO_NO_LEAF;", *lines, f"leaves[{self.slots[tree]}] = leaf;"]
-
     def function(self, name: str, source: str, body: list[str]) -> list[str]:
-        notes = any(line.startswith("leaves[") for line in body)
-        body = ["uint16_t leaf;" if notes else "(void)leaves;", *body]
-        return super().function(name, f"{source}, uint16_t *leaves", body)
+        parameters = f"{source}, uint8_t *sums, uint16_t *next"
+        return function_lines(
+            "uint16_t *", name, parameters, [*self.in_locals(body), "return next;"]
+        )
 
     def call(self, name: str, source: str) -> str:
-        return super().call(name, f"{source}, leaves")
+        return f"next = {name}({source}, sums, next);"
 
     def add(self, node: Node) -> list[str]:
         if not isinstance(node, Leaf):
-            return [f"leaf = {self.tables.walker.call(node)} | OCTAVO_WALKED;"]
+            return [f"*next++ = {self.tables.walker.call(node)} | OCTAVO_WALKED;"]
         shares = enumerate(self.scores.leaves[node.value] >> self.shift)
         adds = [f"sum{k} += {share}u;" for k, share in shares if share]
-        return [*adds, *[f"leaf = {node.value}u;"] * bool(self._rounded[node.value])]
+        if self._lost[node.value].any():
+            adds.append(f"*next++ = {self._first_remainder(node.value)}u;")
+        return adds
+
+    def _first_remainder(self, leaf: int) -> int:
+        if leaf not in self._first_remainders:
+            own = [k << 24 | lost for k, lost in enumerate(self._lost[leaf].tolist()) if lost]
+            own[-1] |= LAST_REMAINDER
+            # A long table is several arrays, and a leaf's remainders must lie in one.
+            if (room := -len(self.remainders) % rows_per_array(4)) < len(own):
+                self.remainders += [0] * room
+            self._first_remainders[leaf] = len(self.remainders)
+            self.remainders += own
+        return self._first_remainders[leaf]
 
 
 def _mixed_share(scores: LeafScores, roots: list[Node]) -> float:

@@ -8,7 +8,14 @@ from octavo.codegen.c.templates import render
 from octavo.codegen.model.emitter import Emitted, Job, check_fits
 from octavo.codegen.model.front import CHECKED, refusals
 from octavo.codegen.model.trees.byte_shares import ByteShares, suits_byte_shares
-from octavo.codegen.model.trees.layout import choose_layout
+from octavo.codegen.model.trees.layout import (
+    FPU,
+    SDCC,
+    TreeLayout,
+    choose_fpu_layout,
+    choose_layout,
+    one_of,
+)
 from octavo.codegen.model.trees.nodes import Node, link
 from octavo.codegen.model.trees.scores import LeafScores, plan_scores, regression_error
 from octavo.codegen.model.trees.softmax import tree_softmax
@@ -36,10 +43,6 @@ def emit_ensemble(job: Job, ensemble: TreeEnsemble) -> Emitted:
 
     c = CFile()
     tables = TreeTables(c, job, scores, roots, Walker(c, job, f"{name}_walk", roots))
-    tally = _choose_tally(job, scores, roots, median)(job, scores, roots, tables)
-    layout = choose_layout(
-        job, roots, tally.leaf_flash, leaf_bytes, tally.evaluated, tally.walked_cycles
-    )
     cut = scores.cut(model.threshold) if model.is_binary else None
     most = sum(map(scores.largest, range(len(trees))))
     undecided = cut is None or 0 <= cut < most
@@ -52,21 +55,33 @@ def emit_ensemble(job: Job, ensemble: TreeEnsemble) -> Emitted:
         "roots": roots,
         "weights": _median_weights(ensemble),
         "refuses": refusals(job).any(),
-        "tally": tally,
-        "code": tally.write(layout) if layout.branches and undecided and not job.small else None,
-        "layout": layout,
+        "cut": cut,
+        "most": most,
     }
-    source = render(
-        "model/trees/ensemble.c.j2",
-        cut=cut,
-        most=most,
-        **context,
-    )
-    c.add(source)
+
+    def version(tally: Tally | None = None, layout: TreeLayout | None = None) -> str:
+        code = tally and layout and tally.write(layout)
+        return render("model/trees/version.c.j2", tally=tally, layout=layout, code=code, **context)
+
+    versions = {}
+    if undecided and not job.small:
+        tally = _choose_tally(job, scores, roots, median)(job, scores, roots, tables)
+        layout = choose_layout(
+            job, roots, tally.leaf_flash, leaf_bytes, tally.evaluated, tally.walked_cycles
+        )
+        if layout.branches and not layout.suits_sdcc:
+            versions[SDCC] = version()
+        if fpu_layout := choose_fpu_layout(job, roots, tally.evaluated):
+            in_full = Vectors if isinstance(tally, ByteShares) else type(tally)
+            versions[FPU] = version(in_full(job, scores, roots, tables, for_fpu=True), fpu_layout)
+        if layout.branches:
+            versions[""] = version(tally, layout)
+    source = one_of(versions if "" in versions else versions | {"": version()})
+    c.add(render("model/trees/ensemble.c.j2", versions=source, **context))
     if model.has_probabilities:
         with c.only_if(job.switch("probabilities")):
             softmax = tree_softmax(c, job, scores)
-            c.add(render("model/trees/probabilities.c.j2", softmax=softmax, **context))
+            c.add(render("model/trees/probabilities.c.j2", c=c, softmax=softmax, **context))
     promise = [PATHS, *_tolerances(job, scores, median)]
     return Emitted(c, promise, table_bytes, CHECKED)
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from octavo.codegen.model.emitter import MAX_FLASH, Job
 from octavo.codegen.model.trees.nodes import Leaf, Node, Split, comparisons_of, splits_of
-from octavo.codegen.model.trees.splits import Cost, Direct, Ranked, Test, branch
-from octavo.codegen.model.trees.walker import SPLIT_BYTES, threshold_bits
+from octavo.codegen.model.trees.ranks import Ranked
+from octavo.codegen.model.trees.splits import Cost, Direct, Native, Test, Tests, Words, branch
+from octavo.codegen.model.trees.walker import SPLIT_BYTES
 
 # The flash to spend on speed: about what plain float comparisons would take.
 FLASH_PER_SPLIT = 28
@@ -17,17 +18,20 @@ SHARE_OF_FREE_FLASH = 0.4  # long functions can take twice these estimates
 PLAIN_FLOAT_CYCLES = 70  # for one split
 MIN_SPEEDUP = 2.2  # below this, an ensemble's speed comes before the budget
 MAX_SDCC_FLASH = 24_000
-EXTREME_HIGH = 0x7F00
-LARGE = 1e38  # a little below the extremes
+MAX_FPU_SPLITS = 6_000  # about 100 KB
+RANK_SAVING = 1.3  # instructions, in each split, where there is an FPU
+INSTRUCTIONS_PER_CYCLE = 0.6  # of a search there, for each cycle of an AVR's on integers
 MAX_DEPTH = 48  # well inside the nesting that C99 guarantees
 WALKER = Cost(cycles=75, flash=400)
 WALKER_CALL = Cost(cycles=150, flash=24)
 EXTREME_CHECK = Cost(cycles=3, flash=14)
+SDCC = "defined(__SDCC) /* the branches below would not fit a PIC18 */"
+FPU = "OCTAVO_FPU"
 
 
 @dataclass(frozen=True)
 class TreeLayout:
-    tests: Direct | Ranked
+    tests: Tests
     branches: set[Split]  # the rest are left to the walker
     cost: Cost
     checks_path: bool = False  # whether an extreme input jumps to the label `walk`
@@ -52,7 +56,7 @@ class TreeLayout:
         left = self.lines(node.left, finish, (*checked, node.feature))
         right = self.lines(node.right, finish, (*checked, node.feature))
         if self.checks_path and node.feature not in checked:
-            return [*test.before, *_checked_branch(node, test, left, right)]
+            return [*test.before, *self.tests.checked(node, test, left, right)]
         if not left:
             note = f"unless {test.note}" if test.note else ""
             return [*test.before, *branch(f"!({test.goes_left})", right, [], note)]
@@ -77,19 +81,14 @@ class TreeLayout:
         return f"(!{below} || {left})" if node.right.value else f"({below} && {left})"
 
 
-def _checked_branch(split: Split, test: Test, left: list[str], right: list[str]) -> list[str]:
-    """A branch between two sides that both return, unless its input is extreme."""
-    leave = branch("OCTAVO_TOP_IS_EXTREME(OCTAVO_TOP(high))", ["goto walk;"], [])
-    if split.search or not 0 <= split.threshold < LARGE:
-        return [*leave, *branch(test.goes_left, left, right, test.note)]
-    # Read as unsigned, only ordinary positive inputs lie below the threshold, and need no check.
-    # Above it, one test of range finds the ordinary inputs that go right.
-    high, low = divmod(threshold_bits(split.threshold), 0x1_0000)
-    above = f"(uint16_t)(high - 0x{high + 1:04X}u) < 0x{EXTREME_HIGH - high - 1:04X}u"
-    if low < 0xFFFF:
-        above += f" || (high == 0x{high:04X}u && half[{2 * split.feature}] > 0x{low:04X}u)"
-    beyond = [*branch(above, right, [], test.note.replace("<=", ">", 1)), *leave]
-    return [*(branch(f"high >= 0x{high:04X}u", beyond, []) if high else beyond), *left]
+def one_of(versions: dict[str, str]) -> str:
+    """C that compiles the first version whose condition holds. The last one has none."""
+    *special, (_, usual) = versions.items()
+    parts = [
+        f"#{'elif' if index else 'if'} {condition}\n\n{text.strip()}"
+        for index, (condition, text) in enumerate(special)
+    ]
+    return "\n\n".join([*parts, "#else", usual.strip(), "#endif"]) if parts else usual
 
 
 def choose_layout(
@@ -112,7 +111,7 @@ def choose_layout(
     room = SHARE_OF_FREE_FLASH * (MAX_FLASH - tables)
     checks_path = len(roots) == 1 and job.inputs == "float32"
 
-    def layout(tests: Direct | Ranked, branches: list[Split], fixed: Cost) -> TreeLayout:
+    def layout(tests: Tests, branches: list[Split], fixed: Cost) -> TreeLayout:
         written = set(branches)
         walked = comparisons_of(split for split in splits if split not in written)
         cycles = WALKER.cycles * sum(split.share for split in walked)
@@ -135,9 +134,11 @@ def choose_layout(
             whole.append(layout(Direct(job), splits, Cost()))
         if len(roots) > 1 and splits:
             # The plain search, with its short branches, is never much larger than float code.
-            plain, by_halves = Ranked(job, splits, False), Ranked(job, splits, True)
+            plain = Ranked(job, splits, "words" if job.inputs == "float32" else "native")
             always_allowed.append(layout(plain, splits, plain.search_cost))
-            whole.append(layout(by_halves, splits, by_halves.search_cost))
+            if job.inputs == "float32":
+                by_bytes = Ranked(job, splits, "bytes")
+                whole.append(layout(by_bytes, splits, by_bytes.search_cost))
 
     def head(count: int) -> TreeLayout:
         return layout(Direct(job), busiest[:count], Cost(flash=tables))
@@ -153,3 +154,18 @@ def choose_layout(
     plain_cycles = PLAIN_FLOAT_CYCLES * sum(split.share for split in comparisons)
     too_slow = len(roots) > 1 and chosen.cost.cycles * MIN_SPEEDUP > plain_cycles
     return fastest(math.inf) if too_slow else chosen
+
+
+def choose_fpu_layout(job: Job, roots: list[Node], evaluated: float = 1.0) -> TreeLayout | None:
+    """For a processor with an FPU, which has the flash to write out all but the largest models."""
+    splits = list(splits_of(*roots))
+    comparisons = comparisons_of(splits)
+    if not 0 < len(comparisons) <= MAX_FPU_SPLITS or max(s.depth for s in splits) >= MAX_DEPTH:
+        return None
+    if len(roots) == 1:
+        floats = job.inputs == "float32"
+        return TreeLayout(Words(job), set(splits), Cost(), checks_path=True) if floats else None
+    visits = evaluated * sum(split.share for split in comparisons)
+    ranked = Ranked(job, splits, "native")
+    pays = visits * RANK_SAVING > ranked.search_cost.cycles * INSTRUCTIONS_PER_CYCLE
+    return TreeLayout(ranked if pays else Native(job), set(splits), Cost())

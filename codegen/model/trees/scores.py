@@ -8,6 +8,7 @@ import numpy as np
 from octavo.codegen.model.emitter import Job
 from octavo.models.forms.trees import TreeEnsemble
 
+BYTE = 255
 MAX_SUM = 2**32 - 2**20  # leaves room for rounding up, and for the tie allowance
 MIN_SUM = 1e-20  # that is scaled up in full; the step must stay a normal float32
 
@@ -39,6 +40,12 @@ class LeafScores:
     def tie_allowance(self) -> int:
         """Class shares often tie exactly, and rounding must not then favour the later class."""
         return math.ceil(2 * self.error) if self.are_shares else 0
+
+    @property
+    def share_factor(self) -> int:
+        """In 65536ths, what takes the top 16 bits of a forest's sum to its share in 32768ths."""
+        all_votes = self.scale * (2 if self.count == 1 else 1) * 2.0 ** (8 - self.top_shift)
+        return math.ceil(2**31 / all_votes)
 
     def cut(self, threshold: float) -> int:
         """The second of two classes wins with a sum above this."""
@@ -117,9 +124,9 @@ def _as_integers(
     offset = start.min()
     start -= offset
     ctype, scale = _precision(np.concatenate([start, *map(np.ravel, lifted)]), max(start + span))
-    if are_shares and ctype == "uint32_t":
+    if are_shares and ctype == "uint32_t" and divisor <= BYTE:
         # Whole votes then touch the top byte alone.
-        scale = min(scale, 2.0**24 if len(base) > 1 else 2.0**23)
+        scale = BYTE // divisor * (2.0**24 if len(base) > 1 else 2.0**23)
 
     rounded = [np.rint(leaves * scale) for leaves in lifted]
     errors = np.abs(np.rint(start * scale) - start * scale)

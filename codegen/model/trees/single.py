@@ -7,12 +7,22 @@ from octavo.codegen.c.templates import render
 from octavo.codegen.c.text import float_literal
 from octavo.codegen.model.emitter import Emitted, Job
 from octavo.codegen.model.front import CHECKED, refusals
-from octavo.codegen.model.trees.layout import choose_layout
-from octavo.codegen.model.trees.nodes import Leaf, Node, link, splits_of
+from octavo.codegen.model.trees.layout import (
+    FPU,
+    SDCC,
+    TreeLayout,
+    choose_fpu_layout,
+    choose_layout,
+    one_of,
+)
+from octavo.codegen.model.trees.nodes import Leaf, Node, link
+from octavo.codegen.model.trees.splits import indented
 from octavo.codegen.model.trees.walker import Walker
 from octavo.models.forms.linear import Linear
-from octavo.models.forms.trees import TreeEnsemble
+from octavo.models.forms.trees import Tree, TreeEnsemble
 
+MAX_STORED_IN_FULL = 3  # past this many values, a leaf clears them and stores only the others
+STORE_FLASH = 14
 PATH = "It takes Python's path through the tree, at thresholds too."
 ROUNDED = "The value is Python's, rounded to float32."
 PROBABILITIES = "Probabilities are Python's, rounded to float32."
@@ -24,7 +34,7 @@ ON_THE_PATH = (
 
 def emit_single(job: Job, ensemble: TreeEnsemble) -> Emitted:
     """The model refuses an infinity in every column, or else nothing at all."""
-    model, name, (tree,) = job.model, job.name, ensemble.trees
+    model, (tree,) = job.model, ensemble.trees
     scores = np.tile(ensemble.base, (len(tree.leaves), 1))
     scores[:, tree.outputs] += tree.leaves
     count = ensemble.n_scores
@@ -33,45 +43,73 @@ def emit_single(job: Job, ensemble: TreeEnsemble) -> Emitted:
         form=Linear(weights=np.eye(count), bias=np.zeros(count)),
         **{"feature_names": None, "accepts_nan": (), "accepts_infinity": ()},
     )
-    answers, values = decider.predict(scores), None
+    c, refuses = CFile(), bool(refusals(job).any())
+    answers = decider.predict(scores)
     if model.classes is None:
-        values, answers = np.unique(answers, return_inverse=True)
-    root, refuses = link(tree, answers, job), bool(refusals(job).any())
-    c = CFile()
-    walker = Walker(c, job, f"{name}_walk", [root], refuses=refuses)
-    table_bytes = 0 if values is None else 4 * len(values)
-    layout = choose_layout(job, [root], 6 if values is None else 12, table_bytes)
+        answers = answers.reshape(len(scores), -1)
+    source, table_bytes = _function(c, job, tree, "predict", answers)
+    c.add(source)
+    promise = [PATH, *[ROUNDED] * (model.classes is None)]
+    if model.has_probabilities:
+        with c.only_if(job.switch("probabilities")):
+            c.add(_function(c, job, tree, "probabilities", decider.probabilities(scores))[0])
+        promise.append(PROBABILITIES)
+    return Emitted(c, promise, table_bytes, ON_THE_PATH if refuses else CHECKED)
+
+
+def _function(
+    c: CFile, job: Job, tree: Tree, function: str, answers: np.ndarray
+) -> tuple[str, int]:
+    """Its C, and the bytes of its tables. Each leaf's answer is a class, or a row of floats."""
+    name, values, output = f"{job.name}_{function}", None, ""
+    if answers.ndim > 1:
+        values, answers = np.unique(answers, axis=0, return_inverse=True)
+        output = "p" if function == "probabilities" else "y"
+    root, passed = link(tree, answers.ravel(), job), output and f", {output}"
+    walker = Walker(c, job, f"{name}_walk", [root], refuses=bool(refusals(job).any()))
+    table_bytes = 0 if values is None else 4 * values.size
+    width = 0 if values is None else values.shape[1]
+    stores = 0 if values is None else np.count_nonzero(values) / len(values)
+    clears = width > MAX_STORED_IN_FULL
+    leaf_flash = 6 + STORE_FLASH * (stores if clears else width) if width > 1 else 6 + 6 * width
+    layout = choose_layout(job, [root], leaf_flash, table_bytes)
 
     def finish(node: Node) -> list[str]:
         if not isinstance(node, Leaf):
-            output = "" if values is None else ", y"
-            return [f"return {name}_by_table(x, {walker.reference(node)}u{output});"]
+            return [f"return {name}_by_table(x, {walker.reference(node)}u{passed});"]
         if values is None:
             return [f"return {node.value}; /* {job.class_name(node.value)} */"]
-        return [f"value = {float_literal(values[node.value])};", "goto done;"]
+        if width == 1:
+            return [f"value = {float_literal(values[node.value, 0])};", "goto done;"]
+        own = [(k, value) for k, value in enumerate(values[node.value]) if value or not clears]
+        lines = [f"{output}[{k}] = {float_literal(value)};" for k, value in own]
+        return [*[f"{name}_clear({output});"] * (len(own) < width), *lines, "return 0;"]
 
+    def body(layout: TreeLayout) -> str:
+        lines = [
+            *["float value;"] * (width == 1),
+            *layout.tests.locals,
+            *layout.lines(root, finish),
+        ]
+        lines = indented(lines)
+        if layout.checks_path:
+            lines += ["walk:", *indented([walk])]
+        if width == 1:
+            lines += ["done:", *indented([f"*{output} = value;", "return 0;"])]
+        return "\n".join(lines)
+
+    walk = f"return {name}_by_table(x, {walker.reference(root)}u{passed});"
     # The walker's code outweighs the branches of a small tree on integers.
     by_table = not layout.branches or (job.small and (job.inputs == "float32" or root.size > 24))
-    context = {"job": job, "name": name, "model": model}
-    source = render(
-        "model/trees/single.c.j2",
-        walker=walker,
-        always_walks=by_table or layout.checks_path or not layout.branches >= set(splits_of(root)),
-        root=walker.reference(root),
-        values=values,
-        lines=None if by_table else layout.lines(root, finish),
-        layout=layout,
-        **context,
+    bodies = {}
+    if not by_table and not layout.suits_sdcc:
+        bodies[SDCC] = f"    {walk}"
+    if not job.small and (fpu_layout := choose_fpu_layout(job, [root])):
+        bodies[FPU] = body(fpu_layout)
+    bodies[""] = f"    {walk}" if by_table else body(layout)
+    versions = one_of(
+        {when: f"{job.signature(function)} {{\n{text}\n}}" for when, text in bodies.items()}
     )
-    c.add(source)
-    promise = [PATH, *[ROUNDED] * (values is not None)]
-    if model.has_probabilities:
-        shares, indices = np.unique(decider.probabilities(scores), axis=0, return_inverse=True)
-        full = link(tree, indices.ravel(), job)
-        context |= {"walker": Walker(c, job, f"{name}_leaf", [full], refuses=refuses), "root": full}
-        with c.only_if(job.switch("probabilities")):
-            c.add(render("model/trees/single_probabilities.c.j2", shares=shares, **context))
-        promise.append(PROBABILITIES)
-    table_bytes += walker.table_bytes
-    non_finite = ON_THE_PATH if refuses else CHECKED
-    return Emitted(c, promise, table_bytes, non_finite)
+    context = {"job": job, "name": name, "walker": walker, "values": values, "output": output}
+    source = render("model/trees/single.c.j2", versions=versions, **context)
+    return source, table_bytes + walker.table_bytes

@@ -1,23 +1,23 @@
-"""The ways to write a split as a branch, each with its rough cost on an AVR."""
+"""The ways to write a split as a branch, each with its rough cost on the processor it suits."""
 
-from collections import defaultdict
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from octavo.codegen.c.text import float_literal
 from octavo.codegen.model.emitter import Job
-from octavo.codegen.model.trees.nodes import Split, comparisons_of
+from octavo.codegen.model.trees.nodes import Split
 from octavo.codegen.model.trees.walker import threshold_bits
-from octavo.models.float_order import SIGN, from_ordinal, to_ordinal
-from octavo.models.forms.trees import FLOAT32_MAX, as_compared
+from octavo.models.float_order import SIGN
+from octavo.models.forms.trees import FLOAT32_MAX
 
-# A rank's top bit is kept for NaN, which is -1 to a signed comparison and 255 to an unsigned one.
-RANKS_PER_SLOT = 127
 DISPLACEMENT = 64  # an AVR reaches this many bytes from a pointer at no extra cost
-HALVES = ["const octavo_half *half = (const octavo_half *)(const void *)x;", "uint16_t high;"]
-Range = tuple[float, float]  # both ends included
-ANY: Range = (np.nan, np.nan)
+HALVES = "const octavo_half *half = (const octavo_half *)(const void *)x;"
+EXTREME_HIGH = 0x7F00
+LARGE = 1e38  # a little below the extremes
+LEAVE = "goto walk;"
 
 
 @dataclass(frozen=True)
@@ -45,16 +45,41 @@ def branch(condition: str, then: list[str], otherwise: list[str], note: str = ""
     return [*opening, "} else {", *indented(otherwise), "}"] if otherwise else [*opening, "}"]
 
 
-class Direct:
+class Tests(ABC):
+    """One way to write splits."""
+
+    argument = "x"
+    locals: tuple[str, ...] = ()
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.floats = job.inputs == "float32"
+        self.parameter = f"const {job.input_type} *x"
+
+    @abstractmethod
+    def cost(self, split: Split) -> Cost: ...
+
+    @abstractmethod
+    def test(self, split: Split) -> Test: ...
+
+    def checked(self, split: Split, test: Test, left: list[str], right: list[str]) -> list[str]:
+        """A branch between two sides that both return, unless its input is extreme."""
+        raise NotImplementedError
+
+    def note(self, split: Split) -> str:
+        limit = float_literal(split.threshold) if self.floats else int(split.threshold)
+        return self.job.with_feature_name(f"x[{split.feature}] <= {limit}", split.feature)
+
+
+class Direct(Tests):
     """Compares the input itself. A float's low half is read only if its high half ties."""
 
     def __init__(self, job: Job) -> None:
-        self._job = job
-        self.floats = job.inputs == "float32"
-        # Volatile, or avr-gcc keeps inputs in registers that cost more to save than to load.
-        self.parameter = "const float *x" if self.floats else "const volatile int16_t *x"
-        self.argument = "x"
-        self.locals = [*HALVES, ""] if self.floats else []
+        super().__init__(job)
+        if self.floats:
+            self.locals = (HALVES, "uint16_t high;", "")
+        else:  # or avr-gcc keeps inputs in registers that cost more to save than to load
+            self.parameter = "const volatile int16_t *x"
 
     def cost(self, split: Split) -> Cost:
         out_of_reach = split.feature * (4 if self.floats else 2) >= DISPLACEMENT
@@ -66,25 +91,33 @@ class Direct:
 
     def test(self, split: Split) -> Test:
         if not self.floats:
-            test = f"x[{split.feature}] <= {int(split.threshold)}"
-            note = self._job.with_feature_name(test, split.feature)
-            return Test(test, note="" if note == test else note)
-        test = f"x[{split.feature}] <= {float_literal(split.threshold)}"
-        return Test(
-            at_most(split.feature, split.threshold, split.left.share >= split.right.share),
-            (load_high(split.feature),),
-            self._job.with_feature_name(test, split.feature),
-        )
+            return Native(self.job).test(split)
+        likely = split.left.share >= split.right.share
+        goes_left = at_most(split.feature, split.threshold, likely)
+        return Test(goes_left, (load_high(split.feature),), self.note(split))
+
+    def checked(self, split: Split, test: Test, left: list[str], right: list[str]) -> list[str]:
+        leave = branch("OCTAVO_TOP_IS_EXTREME(OCTAVO_TOP(high))", [LEAVE], [])
+        if split.search or not 0 <= split.threshold < LARGE:
+            return [*leave, *branch(test.goes_left, left, right, test.note)]
+        # Read as unsigned, only ordinary positive inputs lie below the threshold, unchecked.
+        # Above it, one test of range finds the ordinary inputs that go right.
+        high, low = divmod(threshold_bits(split.threshold), 0x1_0000)
+        above = f"(uint16_t)(high - 0x{high + 1:04X}u) < 0x{EXTREME_HIGH - high - 1:04X}u"
+        if low < 0xFFFF:
+            above += f" || (high == 0x{high:04X}u && half[{2 * split.feature}] > 0x{low:04X}u)"
+        beyond = [*branch(above, right, [], test.note.replace("<=", ">", 1)), *leave]
+        return [*(branch(f"high >= 0x{high:04X}u", beyond, []) if high else beyond), *left]
 
 
 def load_high(feature: int) -> str:
     return f"high = half[{2 * feature + 1}];"
 
 
-def at_most(feature: int, threshold: float, likely: bool, known: Range = ANY) -> str:
+def at_most(feature: int, threshold: float, likely: bool) -> str:
     """C for `x[feature] <= threshold` after `load_high`, quickest if its value is `likely`.
 
-    Floats of one sign sort by their bits, negative ones backwards. The input lies in `known`.
+    Floats of one sign sort by their bits, negative ones backwards.
     """
     bits = threshold_bits(threshold)
     high, low = divmod(bits, 0x1_0000)
@@ -95,110 +128,68 @@ def at_most(feature: int, threshold: float, likely: bool, known: Range = ANY) ->
     low_half = f"half[{2 * feature}] {order}= 0x{low:04X}u".replace("<= 0x0000u", "== 0u")
     if _high_half_decides(bits):
         return f"{left} {order}= {right}"
-    may_be_below, may_be_above = (threshold_bits(end) >> 16 != high for end in known)
-    # The high half of -0.0 is below that of 0.0, and the largest float's is below infinity's.
-    may_be_below |= known[0] in (0, FLOAT32_MAX)
-    if not may_be_below:
-        return f"{left} == {right} && {low_half}" if may_be_above else low_half
-    if not may_be_above:
-        return f"{left} != {right} || {low_half}"
     if likely:
         return f"{left} {order} {right} || ({left} == {right} && {low_half})"
     return f"{left} {order}= {right} && ({left} != {right} || {low_half})"
+
+
+def word_at_most(word: str, threshold: float) -> str:
+    """The same for all 32 bits of the input."""
+    bits = threshold_bits(threshold)
+    return f"{word} >= 0x{bits:08X}u" if bits & SIGN else f"(int32_t){word} <= 0x{bits:08X}"
 
 
 def _high_half_decides(bits: int) -> bool:
     return bits & 0xFFFF == (0 if bits & SIGN else 0xFFFF)
 
 
-class Ranked:
-    """First finds where each input lies among its thresholds; a split then compares one byte."""
-
-    def __init__(self, job: Job, splits: list[Split], by_halves: bool) -> None:
-        """`by_halves` makes the search of floats faster and larger."""
-        self._floats = job.inputs == "float32"
-        self._by_halves = by_halves and self._floats
-        self._job = job
-        self._macro = f"{job.name.upper()}_RANK"
-        self.parameter, self.argument = "const uint8_t *rank", "rank"
-        self.locals: list[str] = []
-        thresholds, visits = defaultdict(set), defaultdict[int, float](float)
-        for split in comparisons_of(splits):
-            thresholds[split.feature].add(split.threshold)
-            visits[split.feature] += split.share
-        self.columns: list[int] = []  # by slot; the busiest come first, within cheap reach
-        self.searches: list[list[str]] = []  # by slot
-        self.search_cost = Cost()
-        self._places: dict[tuple[int, float], tuple[int, int]] = {}
-        examples = np.empty((0, job.model.n_features)) if job.examples is None else job.examples
-        for feature in sorted(thresholds, key=lambda feature: -visits[feature]):
-            ordered = sorted(thresholds[feature])
-            for start in range(0, len(ordered), RANKS_PER_SLOT):
-                own = ordered[start : start + RANKS_PER_SLOT]
-                self._add_slot(feature, own, as_compared(examples[:, feature]))
+class Native(Tests):
+    """Compares the input as C does, where that is cheap. NaN then needs no handling."""
 
     def cost(self, split: Split) -> Cost:
-        return Cost(5, 6)
+        return Cost(4, 14)
 
     def test(self, split: Split) -> Test:
-        slot, rank = self._places[split.feature, split.threshold]
-        signed = "(int8_t)" if self._floats and split.missing_left else ""
-        note = f"x[{split.feature}] <= {self._literal(split.threshold)}"
-        note = self._job.with_feature_name(note, split.feature)
-        order = "<=" if rank or signed else "=="
-        return Test(f"{signed}{self._macro}({slot}) {order} {rank}", note=note)
+        value = f"x[{split.feature}]"
+        test = native_at_most(self.job, value, split.threshold, split.missing_left)
+        note = self.job.with_feature_name(value, split.feature)
+        return Test(test, note="" if note == value else note)
 
-    def _add_slot(self, feature: int, thresholds: list[float], values: np.ndarray) -> None:
-        slot = len(self.columns)
-        self.columns.append(feature)
-        self._places |= {(feature, value): (slot, rank) for rank, value in enumerate(thresholds)}
-        counts = np.bincount(np.searchsorted(thresholds, values), minlength=len(thresholds) + 1)
-        # Thresholds crowd where the classes meet, so most rows lie beyond them.
-        prior = np.ones(len(counts))
-        prior[[0, -1]] += len(thresholds) / 4
-        shares = counts + prior / prior.sum() * (1 + len(values) / 5)
-        halves = self._floats and (
-            self._by_halves or all(_high_half_decides(threshold_bits(t)) for t in thresholds)
-        )
-        if halves:
-            load = [HALVES[0], f"const uint16_t {load_high(feature)}"]
-        elif self._floats:
-            load = [f"const uint32_t input = OCTAVO_BITS(x[{feature}]);"]
-        else:
-            load = [f"const int16_t input = x[{feature}];"]
-        self.search_cost += Cost(17, 20) if self._floats and not halves else Cost(12, 12)
 
-        lowest = [ANY[0], *from_ordinal(to_ordinal(thresholds) + 1).tolist()]  # by rank
-        highest = [*thresholds, ANY[1]]
+def native_at_most(job: Job, value: str, threshold: float, missing_left: bool = False) -> str:
+    if job.inputs == "int16":
+        return f"{value} <= {int(threshold)}"
+    if threshold == -np.finfo(np.float32).smallest_subnormal:  # which an FPU may be set to flush
+        return f"!({value} >= 0.0f)" if missing_left else f"{value} < 0.0f"
+    limit = "__builtin_inff()" if threshold == FLOAT32_MAX else float_literal(threshold)
+    return f"!({value} > {limit})" if missing_left else f"{value} <= {limit}"
 
-        def bisect(first: int, last: int) -> list[str]:
-            """Branches that find the rank, given that it lies in this range."""
-            if first == last:
-                return [f"found = {first};"]
-            running = np.cumsum(shares[first : last + 1]) / shares.sum()
-            middle = first + int(np.abs(running[:-1] - running[-1] / 2).argmin())
-            likely = running[middle - first] >= running[-1] / 2
-            known = lowest[first], highest[last]
-            condition, cost = self._comparison(feature, thresholds[middle], halves, likely, known)
-            self.search_cost += Cost(cost.cycles * running[-1], cost.flash)
-            note = f"<= {float_literal(thresholds[middle])}" if self._floats else ""
-            return branch(condition, bisect(first, middle), bisect(middle + 1, last), note)
 
-        search = bisect(0, len(thresholds))
-        self.searches.append([*load, "uint8_t found;", *search, f"{self._macro}({slot}) = found;"])
+class Words(Tests):
+    """Compares all of a float's bits at once, on a 32-bit processor."""
 
-    def _comparison(
-        self, feature: int, threshold: float, halves: bool, likely: bool, known: Range
-    ) -> tuple[str, Cost]:
-        if not self._floats:
-            return f"input <= {int(threshold)}", Cost(5, 13)
-        bits = threshold_bits(threshold)
-        if halves:
-            return at_most(feature, threshold, likely, known), Cost(
-                7, 13 if _high_half_decides(bits) else 29
-            )
-        condition = f"input >= 0x{bits:08X}u" if bits & SIGN else f"(int32_t)input <= 0x{bits:08X}"
-        return condition, Cost(9, 19)
+    locals = ("uint32_t word;", "")
 
-    def _literal(self, threshold: float) -> str:
-        return float_literal(threshold) if self._floats else str(int(threshold))
+    def cost(self, split: Split) -> Cost:
+        return Cost(4, 14)
+
+    def test(self, split: Split) -> Test:
+        load = f"word = OCTAVO_BITS(x[{split.feature}]);"
+        return Test(word_at_most("word", split.threshold), (load,), self.note(split))
+
+    def checked(self, split: Split, test: Test, left: list[str], right: list[str]) -> list[str]:
+        negative = branch("word >= 0xFF800000u", [LEAVE], [])
+        positive = branch("(int32_t)word >= 0x7F800000", [LEAVE], [])
+        if split.search or split.threshold >= LARGE:
+            return [*negative, *positive, *branch(test.goes_left, left, right, test.note)]
+        if split.threshold > 0 and split.feature in self.never_negative:
+            # Read as unsigned, only ordinary positive inputs lie below the threshold.
+            beyond = [*branch("word < 0x7F800000u", right, []), *negative, *positive]
+            above = f"word > 0x{threshold_bits(split.threshold):08X}u"
+            return [*branch(above, beyond, [], test.note.replace("<=", ">", 1)), *left]
+        return branch(test.goes_left, [*negative, *left], [*positive, *right], test.note)
+
+    @cached_property
+    def never_negative(self) -> set[int]:
+        examples = self.job.examples
+        return set() if examples is None else set(np.flatnonzero((examples >= 0).all(axis=0)))

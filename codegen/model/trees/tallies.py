@@ -21,6 +21,7 @@ from octavo.codegen.model.trees.tables import TreeTables
 SPLITS_PER_FUNCTION = 50
 MAX_SPLITS_JOINED = 500
 SPLITS_PER_FUNCTION_APART = 200
+MAX_SPLITS_JOINED_FOR_FPU = 1500  # past this, GCC is slow
 MAX_STAGES = 6
 VALUE_CYCLES = 45  # to read one from the table of leaves, and add it
 Item = TypeVar("Item")
@@ -42,6 +43,7 @@ class Tally:
     scores: LeafScores
     roots: list[Node]
     tables: TreeTables
+    for_fpu: bool = False
 
     evaluated = 1.0  # the share of the trees that a typical row needs
     ending = "sums"  # which of the template's endings follows the trees
@@ -72,8 +74,11 @@ class Tally:
     def write(self, layout: TreeLayout) -> Code:
         searches = layout.ranked.searches if layout.ranked else []
         code = Code(list(_batches(searches, lambda lines: len(lines) // 4, SPLITS_PER_FUNCTION)))
-        apart = len(layout.branches) > MAX_SPLITS_JOINED
+        apart = len(layout.branches) > (
+            MAX_SPLITS_JOINED_FOR_FPU if self.for_fpu else MAX_SPLITS_JOINED
+        )
         most = self.splits_apart if apart else SPLITS_PER_FUNCTION
+        most = MAX_SPLITS_JOINED_FOR_FPU if self.for_fpu else most
         # Joined functions are copied into NAME_probabilities, so that NAME_predict makes no calls.
         storage = "static OCTAVO_APART" if apart else "OCTAVO_INLINE"
 
@@ -134,7 +139,7 @@ class Tally:
 
     def function(self, name: str, source: str, body: list[str]) -> list[str]:
         ctype = self.scores.ctype
-        return _function(ctype, name, f"{source}, {ctype} sum", [*body, "return sum;"])
+        return function_lines(ctype, name, f"{source}, {ctype} sum", [*body, "return sum;"])
 
     def call(self, name: str, source: str) -> str:
         return f"sum = {name}({source}, sum);"
@@ -231,10 +236,15 @@ class Vectors(Tally):
         return [f"{self.sum_type} sums[{self.scores.count}];", *starts]
 
     def function(self, name: str, source: str, body: list[str]) -> list[str]:
+        parameters = f"{source}, {self.sum_type} *sums"
+        return function_lines("void", name, parameters, self.in_locals(body))
+
+    def in_locals(self, body: list[str]) -> list[str]:
+        """With the sums that it adds to loaded before it, and stored after."""
         added = [k for k in self.classes if any(f"sum{k} +=" in line for line in body)]
         loads = [f"{self.sum_type} sum{k} = sums[{k}];" for k in added] or ["(void)sums;"]
         stores = [f"sums[{k}] = sum{k};" for k in added]
-        return _function("void", name, f"{source}, {self.sum_type} *sums", [*loads, *body, *stores])
+        return [*loads, *body, *stores]
 
     def call(self, name: str, source: str) -> str:
         return f"{name}({source}, sums);"
@@ -262,7 +272,9 @@ class Median(Tally):
         return [*declarations, *calls, last.replace("next = ", "(void)")]
 
     def function(self, name: str, source: str, body: list[str]) -> list[str]:
-        return _function("uint16_t *", name, f"{source}, uint16_t *next", [*body, "return next;"])
+        return function_lines(
+            "uint16_t *", name, f"{source}, uint16_t *next", [*body, "return next;"]
+        )
 
     def call(self, name: str, source: str) -> str:
         return f"next = {name}({source}, next);"
@@ -272,7 +284,7 @@ class Median(Tally):
         return [f"*next++ = {leaf};"]
 
 
-def _function(returns: str, name: str, parameters: str, body: list[str]) -> list[str]:
+def function_lines(returns: str, name: str, parameters: str, body: list[str]) -> list[str]:
     declarator = f"{returns} {name}".replace("* ", "*")
     return [f"{declarator}({parameters}) {{", *indented(body), "}"]
 

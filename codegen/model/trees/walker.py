@@ -1,5 +1,7 @@
 """Trees as tables, with the loop that walks them: small, general and slow."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from octavo.codegen.c.cfile import CFile
@@ -14,12 +16,18 @@ LEAF = 0x8000
 MISSING_LEFT = 0x8000
 MAX_NEAR_BYTES = NEAR_LIMIT // 2
 SPLIT_BYTES = {"float32": 10, "int16": 8}
+Bits = TypeVar("Bits", int, np.ndarray)
 
 
 def threshold_bits(threshold: float) -> int:
     """Zero has no sign here, and a split that sends every number left takes infinity too."""
     value = np.inf if threshold == FLOAT32_MAX else threshold + 0.0
     return int(np.float32(value).view(np.uint32))
+
+
+def sort_key(bits: Bits) -> Bits:
+    """A float's bits, changed so that they sort as unsigned numbers."""
+    return bits ^ (SIGN + (bits >> 31) * (SIGN - 1))
 
 
 class Walker:
@@ -60,8 +68,7 @@ class Walker:
     def _test(self, split: Split) -> list[int]:
         if self._job.inputs == "int16":
             return [2 * split.feature, int(split.threshold) + 0x8000]
-        bits = threshold_bits(split.threshold)
-        high, low = divmod(bits ^ (0xFFFF_FFFF if bits & SIGN else SIGN), 0x1_0000)
+        high, low = divmod(sort_key(threshold_bits(split.threshold)), 0x1_0000)
         return [4 * split.feature | MISSING_LEFT * split.missing_left, high, low]
 
     def _source(self) -> str:

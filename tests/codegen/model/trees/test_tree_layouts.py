@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from octavo.codegen import compile_model
 from octavo.codegen.model.trees import ensemble, layout, single
 from octavo.codegen.model.trees.nodes import splits_of
-from octavo.codegen.model.trees.splits import Direct, Ranked
+from octavo.codegen.model.trees.ranks import Ranked
+from octavo.codegen.model.trees.splits import Direct
 from octavo.models.forms.trees import FLOAT32_MAX, SplitSet, Tree, TreeEnsemble
 from octavo.models.model import Model
 from support.differential import run, spread
@@ -35,7 +36,8 @@ KINDS = {  # combine, classes, link, whether each tree adds to one score
     "regression": ("sum", 0, None, True),
     "median": ("median", 0, None, True),
 }
-LAYOUTS = ["tables", "direct", "partly direct", "ranked", "ranked by halves"]
+LAYOUTS = ["tables", "direct", "partly direct", "ranked", "ranked by bytes"]
+FPU_LAYOUTS = ["FPU", "FPU, ranked"]
 
 
 def random_set(random, split, thresholds):
@@ -111,29 +113,34 @@ def cases(draw, kind):
     return model, inputs, random.choice(values, (300, WIDTH))
 
 
-def compiled_as(wanted, model, inputs):
+def compiled_as(wanted, model, inputs, examples):
     def choose(job, roots, *sizes):
         chosen, splits = layout.choose_layout(job, roots, *sizes), set(splits_of(*roots))
         if wanted.startswith("ranked") and len(roots) > 1:
-            return replace(
-                chosen, tests=Ranked(job, list(splits), "halves" in wanted), branches=splits
-            )
+            search = "native" if inputs == "int16" else "bytes" if "bytes" in wanted else "words"
+            return replace(chosen, tests=Ranked(job, list(splits), search), branches=splits)
         branches = {split for split in splits if wanted == "direct" or split.depth < 2}
         return replace(chosen, tests=Direct(job), branches=branches)
 
     with (
         mock.patch.object(ensemble, "choose_layout", choose),
         mock.patch.object(single, "choose_layout", choose),
+        mock.patch.object(layout, "RANK_SAVING", 1e9 if "ranked" in wanted else 0),
     ):
-        return compile_model(
-            model, inputs=inputs, optimise="size" if wanted == "tables" else "speed"
-        )
+        optimise = "size" if wanted == "tables" else "speed"
+        compiled = compile_model(model, examples, inputs=inputs, optimise=optimise)
+    if wanted in FPU_LAYOUTS:
+        source = f"#define OCTAVO_FPU 1\n{compiled.files['model.c']}"
+        return replace(compiled, files=compiled.files | {"model.c": source})
+    return compiled
 
 
 def check(case, wanted, board):
     model, inputs, rows = case
     rows = spread(rows, 60) if board else rows
-    compiled = compiled_as(wanted, model, inputs)
+    # Examples only tune the code, and those of one sign tune it differently.
+    examples = np.abs(rows).clip(1, 100)[:9] if len(model.form.trees[0].feature) % 2 else None
+    compiled = compiled_as(wanted, model, inputs, examples)
     expected = pytest.approx(model.predict(rows), abs=1e-4, nan_ok=True)
     assert run(compiled, rows, board) == expected
     if model.has_probabilities and not board:
@@ -145,7 +152,7 @@ def check(case, wanted, board):
 @settings(max_examples=10)
 @given(data=st.data())
 def test_any_layout_gives_the_models_answers(kind, data):
-    check(data.draw(cases(kind)), data.draw(st.sampled_from(LAYOUTS)), None)
+    check(data.draw(cases(kind)), data.draw(st.sampled_from(LAYOUTS + FPU_LAYOUTS)), None)
 
 
 @pytest.mark.parametrize("wanted", LAYOUTS)
@@ -166,7 +173,14 @@ def test_any_layout_gives_the_models_answers_on_the_pic(wanted, case):
     check(case, wanted, "pic18f4550")
 
 
-@pytest.mark.parametrize("wanted", LAYOUTS)
+@pytest.mark.parametrize("wanted", FPU_LAYOUTS)
+@settings(max_examples=4)
+@given(case=st.sampled_from(list(KINDS)).flatmap(cases))
+def test_any_layout_gives_the_models_answers_on_a_cortex_m4f(wanted, case):
+    check(case, wanted, "cortex-m4f")
+
+
+@pytest.mark.parametrize("wanted", LAYOUTS + FPU_LAYOUTS)
 def test_negative_zero_between_the_thresholds_beside_it(wanted):
     random, thresholds = np.random.default_rng(0), np.float32([-1e-45, 0])
     trees = [random_tree(random, thresholds, lambda: random.normal(size=1), 0) for _ in range(9)]
