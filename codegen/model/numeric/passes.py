@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from octavo.codegen.c.cfile import CFile
+from octavo.codegen.c.cfile import CFile, lines
 from octavo.codegen.model.numeric.ops.decide import Decide, DecideClass
 from octavo.codegen.model.numeric.plan import Buffer, Op, Pass, buffers, statements
 
@@ -16,15 +16,16 @@ class FpuPass(Pass):
     condition = "OCTAVO_FPU"
 
     op: Op
-    sums: Buffer
+    output: Buffer
     decide: DecideClass | None  # a regressor has none
+    absolute: float = 0.0  # a regressor's absolute tolerance
 
     @property
     def steps(self) -> dict[str, Sequence[Op]]:
         return {"Float32 pass, error bound by row (only with an FPU)": [self.op]}
 
     def emit(self, c: CFile, otherwise: str) -> str:
-        c.struct("work32", [self.sums.declaration])
+        c.struct("work32", [self.output.declaration])
         if self.decide is None:
             attempt = c.function(self, "value32", body=self.op.emit(c))
             return f"return {attempt}(x, y) == 0 ? 0 : {otherwise};"
@@ -79,11 +80,14 @@ class Pass16(Pass):
     refinement: Refinement | None = None
     inline: bool = False
     inlines_ops: bool = True  # which pays unless they need many registers
+    # Whether a row that the 8-bit pass leaves goes straight to the 24-bit pass, as that is as fast.
+    is_skipped: bool = False
 
     @property
     def steps(self) -> dict[str, Sequence[Op]]:
         bound = "by row" if isinstance(self.bound, Buffer) else f"{self.bound:,}"
         heading = f"16-bit pass, error bound {bound}" if self.decide.is_bounded else "16-bit pass"
+        heading += " (only under SDCC, and for probabilities)" * self.is_skipped
         steps: dict[str, Sequence[Op]] = {heading: [*self.ops, self.decide]}
         if refinement := self.refinement:
             title = "24-bit pass" if refinement.shift else "Its refinement"
@@ -95,7 +99,12 @@ class Pass16(Pass):
         # An AVR reaches the start of a struct fastest.
         fields.sort(key=lambda field: field.name != "sums")
         c.struct("work", [field.declaration for field in fields])
-        return c.text(self, "Pass16", attempts=self.attempts(c), otherwise=otherwise)
+        attempts = self.attempts(c)
+        if self.is_skipped and self.refinement:
+            answer = self.decide.answer(c, self.refinement.bound, None)
+            direct = c.text(self, "attempts", compute=self.refine(c), answer=answer)
+            attempts = lines([f"#if {Pass8.condition}", direct, "#else", attempts, "#endif"])
+        return c.text(self, "Pass16", attempts=attempts, otherwise=otherwise)
 
     def attempts(self, c: CFile) -> str:
         compute = self.compute(c)

@@ -2,8 +2,8 @@
  * A row of a layer with 24-bit weights and values, in the steps of octavo_dot's sums.
  *
  * A weight is the int16 in the row, plus a signed byte after its point. Those bytes lie `stride`
- * apart from `fractions`. The result is the sum of the n products over 65,536, rounded down. Of a
- * product's nine pairs of bytes, the three that matter least are left out.
+ * apart from `fractions`. The result is the sum of the n products over 65,536, rounded. Each
+ * product is off by under a hundredth, as its least part is left out and two more are cut short.
  */
 #ifndef OCTAVO_DOT24_H
 #define OCTAVO_DOT24_H
@@ -24,13 +24,13 @@
     "add %A[" to "], r0\n adc %B[" to "], r1\n adc %C[" to "], r17\n adc %D[" to "], r17\n"
 /* A signed multiplication leaves its product's sign in the carry. */
 #define OCTAVO_DOT24_ADD_SIGNED(to) \
-    "sbc %C[" to "], r17\n sbc %D[" to "], r17\n" OCTAVO_DOT24_ADD(to)
+    "sbc r21, r21\n add %A[" to "], r0\n adc %B[" to "], r1\n adc %C[" to "], r21\n adc %D[" to "], r21\n"
 
 /* r17: zero. r20, r18, r19: weight. r21 to r23: value. `low` is in 256ths of the sum's steps. */
 OCTAVO_OUTLINE int32_t octavo_dot24(octavo_far row, octavo_far fractions, uint8_t stride,
                                    const int32_t *values, uint16_t n) {
     register int32_t sum __asm__("r12") = 0;
-    register int32_t low __asm__("r8") = 0;
+    register int32_t low __asm__("r8") = 128;
     register octavo_far rest __asm__("r4") = fractions;
     register uint8_t step __asm__("r16") = stride;
     register uint16_t left __asm__("r24") = n;
@@ -45,8 +45,10 @@ OCTAVO_OUTLINE int32_t octavo_dot24(octavo_far row, octavo_far fractions, uint8_
         "movw r0, r30\n movw r30, %A[rest]\n" OCTAVO_DOT24_FRACTION "movw r30, r0\n"
         "ld r21, X+\n ld r22, X+\n ld r23, X\n adiw r26, 2\n"
         "cp r21, r17\n cpc r22, r17\n cpc r23, r17\n breq 2f\n"
-        "mul r18, r22\n" OCTAVO_DOT24_ADD("low")
-        "mulsu r19, r21\n" OCTAVO_DOT24_ADD_SIGNED("low")
+        "mulsu r19, r21\n sbc %C[low], r17\n sbc %D[low], r17\n" OCTAVO_DOT24_ADD("low")
+        "mul r18, r21\n mov r21, r1\n mul r18, r22\n add r0, r21\n adc r1, r17\n" OCTAVO_DOT24_ADD("low")
+        "mulsu r20, r22\n sbc r21, r21\n"
+        "add %A[low], r1\n adc %B[low], r21\n adc %C[low], r21\n adc %D[low], r21\n"
         "muls r20, r23\n" OCTAVO_DOT24_ADD_SIGNED("low")
         "mulsu r19, r22\n" OCTAVO_DOT24_ADD_SIGNED("sum")
         "mulsu r23, r18\n" OCTAVO_DOT24_ADD_SIGNED("sum")
@@ -65,7 +67,7 @@ OCTAVO_OUTLINE int32_t octavo_dot24(octavo_far row, octavo_far fractions, uint8_
 
 OCTAVO_OUTLINE int32_t octavo_dot24(octavo_far row, octavo_far fractions, uint8_t stride,
                                     const OCTAVO_RAM int32_t *values, uint16_t n) {
-    int32_t sum = 0, low = 0;
+    int32_t sum = 0, low = 128;
     for (row += 4; n != 0; row += 2, fractions += stride, values++, n--) {
         const int32_t value = *values;
         if (value != 0) {
@@ -74,7 +76,8 @@ OCTAVO_OUTLINE int32_t octavo_dot24(octavo_far row, octavo_far fractions, uint8_
             sum += product >> 8;
             low += (uint8_t)product;
             low += (int16_t)((int8_t)(weight >> 8) * (int16_t)(uint8_t)value);
-            low += (int16_t)(octavo_far_i8(fractions) * (int8_t)(upper >> 8));
+            low += (uint16_t)((uint16_t)(uint8_t)weight * (uint8_t)value) >> 8;
+            low += octavo_mul16(octavo_far_i8(fractions), upper) >> 8;
         }
     }
     return sum + (low >> 8);

@@ -1,5 +1,6 @@
 """Dense nets, and linear models as nets with no hidden layer."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,6 +23,7 @@ from octavo.codegen.model.numeric.ops.dense24 import (
     Overlaid,
     Quantise24,
 )
+from octavo.codegen.model.numeric.ops.float_dot import FloatDot
 from octavo.codegen.model.numeric.ops.quantise import Quantise, SoftFloatInputs
 from octavo.codegen.model.numeric.ops.softfloat import Elements, SoftFloatScores, Store
 from octavo.codegen.model.numeric.passes import Pass16, Refinement
@@ -100,8 +102,8 @@ def lower_layers(
     tries_others = suits_pass8 and refines
     tries_pass8 = tries_others and known and job.model.classes
     pass8 = choose_pass8(decision, samples, maps) if tries_pass8 else None
-    on_fpu = fpu_pass(decision, samples, maps) if tries_others else None
     cascade = Cascade(job, len(last.bias), last.gain[0], decision.absolute_tolerance(last.values))
+    on_fpu = fpu_pass(decision, samples, maps, cascade.absolute) if tries_others else None
     inputs = SoftFloatInputs(calibration, is_quantised=integers, inline=True)
     fallback = cascade.fallback(_in_softfloat(inputs, tables, hidden), inline=pass8 is not None)
     if not integers:
@@ -127,12 +129,19 @@ def lower_layers(
     lazy = LazyDense(tables[-1], values[-1], dense24[-1] if refines else None) if is_lazy else None
     if lazy:
         ops[-1], again[-1] = lazy, RefineLazily(again[-1].profile)
+    refinement, fused = None, FloatDot(calibration, last, sums)
+    is_fused = refines and not hidden and fused.is_possible
+    if is_fused:
+        refinement = Refinement([fused], math.ceil(fused.error), shift=SHIFT)
+    elif refines:
+        refinement = Refinement(again, _bound(decision, hidden, dense24), shift=SHIFT)
     pass16 = Pass16(
         ops,
         cascade.decision(lazy or sums),
         bound,
-        Refinement(again, _bound(decision, hidden, dense24), shift=SHIFT) if refines else None,
+        refinement,
         inline=pass8 is not None and pass8.saves_registers,
+        is_skipped=is_fused and pass8 is not None,
     )
     return cascade.plan(pass16, fallback, [on_fpu, pass8])
 
@@ -148,7 +157,8 @@ def _in_24_bits(quantise: Quantise24, layers: list[Layer], dense: list[Dense]) -
         )
         if activation and isinstance(op.output, Overlaid):
             source, origin, is_shifted = op.output, 0 * layer.bias, activation.is_homogeneous
-            error = VALUE_ERROR / 256 if is_shifted else activation.output.error
+            # A shift rounds a sum by less than it takes from that sum's own error.
+            error = 0.0 if is_shifted else activation.output.error
     return ops
 
 

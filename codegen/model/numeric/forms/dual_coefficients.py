@@ -39,21 +39,27 @@ def arranged(job: Job, form: KernelMachine) -> Machine:
     return Machine(form.vectors, weights, bias, None)
 
 
+def packed(weights: np.ndarray, owners: np.ndarray, classes: int) -> np.ndarray:
+    """Row r holds each vector's weight against the r-th of the other classes."""
+    rows = np.zeros((classes - 1, len(owners)))
+    pairs = itertools.combinations(range(classes), 2)
+    for (first, second), row in zip(pairs, weights, strict=True):
+        rows[second - 1, owners == first] = row[owners == first]
+        rows[first, owners == second] = row[owners == second]
+    return rows
+
+
 def scoring(
     layer: Layer, machine: Machine, classes: int, kernels: Buffer, source: Elements
-) -> tuple[Op, ScoreSource, Op]:
+) -> tuple[Op, ScoreSource, SoftFloatScores]:
     """The integer operation, the scores that it gives, and its soft-float twin."""
     if (owners := machine.owners) is None:
         tables, sums = layer.tables("last"), Sums(length=len(layer.bias))
         return Dense(tables, kernels, sums), sums, SoftFloatScores(source, tables)
-    packed = np.zeros((classes - 1, len(owners)))
-    for (first, second), row in zip(
-        itertools.combinations(range(classes), 2), layer.stored, strict=True
-    ):
-        packed[second - 1, owners == first] = row[owners == first]
-        packed[first, owners == second] = row[owners == second]
     unused = np.zeros(classes - 1)
-    weights = pack("last", list(packed), unused, unused, layer.fraction)
+    weights = pack(
+        "last", list(packed(layer.stored, owners, classes)), unused, unused, layer.fraction
+    )
     pairs = Pairs(
         replace(weights, full_product=layer.full_product, error=float(layer.error.max())),
         pack("bias", list(layer.stored[:, :0]), layer.integer_bias, layer.softfloat_bias, 0),

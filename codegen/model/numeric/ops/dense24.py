@@ -18,7 +18,7 @@ from octavo.codegen.model.numeric.layer import Layer, LayerTables
 from octavo.codegen.model.numeric.plan import Buffer, Op, Profile, give_up_unless
 from octavo.codegen.model.numeric.quantised import MIDDLE
 
-INPUT_CYCLES, PRODUCT_CYCLES, ROW_CYCLES = 130, 75, 200
+INPUT_CYCLES, PRODUCT_CYCLES, ROW_CYCLES = 130, 83, 200
 SHIFT = Buffer("shift", "uint8_t", note="the 24-bit values are over 2^shift")
 MAX_SHIFT = 24
 # An activation that does not commute with the shift must undo it, which enlarges the errors.
@@ -27,6 +27,7 @@ MAX_CENTRE_BITS = 28
 # In 24-bit steps. Rounding and shifting lose under one. An input with a left shift is rounded only
 # when it is so far from its centre that the row's shift is three more, which adds an eighth.
 VALUE_ERROR = 1.125
+PRODUCT_ERROR = 0.01  # of `octavo_dot24`
 
 
 @dataclass(frozen=True)
@@ -187,10 +188,8 @@ class Dense24(Op):
 def errors24(layer: Layer, input_error: float | np.ndarray, slope: float = 0.0) -> Errors:
     """Of a layer whose sums are `octavo_dot24`'s, plus a bias."""
     used = np.floor(layer.stored * 256) / 256
-    fractions = 256 * np.abs(used - layer.rounded)
-    left_out = (layer.rounded % 256 + fractions * (1 + 1 / 256)) * 255 / 65536
-    # The sum is rounded down; the bias is rounded, and then shifted.
-    sums = left_out.sum(axis=1) + 2.5
+    # The sum is rounded; the bias is rounded, and then shifted.
+    sums = PRODUCT_ERROR * np.count_nonzero(used, axis=1) + 1.5
     return Errors(layer.ideal / 256, (used - layer.ideal) / 256, MIDDLE, input_error, sums, slope)
 
 

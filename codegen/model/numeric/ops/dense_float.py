@@ -64,9 +64,12 @@ class FloatLayers(Op):
         return all(np.abs(each).max() < MAX_CONSTANT for each in constants)
 
     def emit(self, c: CFile) -> str:
-        # Not through `c.table`, which counts towards an 8-bit chip's flash.
         for number, (weights, bias) in enumerate(self.maps):
-            rows = np.c_[bias, weights]
-            rows[np.abs(rows) < np.finfo(np.float32).tiny] = 0
-            c.define_as(f"float_layer{number}", table(f"float_layer{number}", "float", rows))
+            float_table(c, f"float_layer{number}", np.c_[bias, weights])
         return c.text(self, "FloatLayers", most=MAX_BOUND)
+
+
+def float_table(c: CFile, name: str, values: np.ndarray) -> str:
+    """Not through `c.table`, which counts towards an 8-bit chip's flash."""
+    flushed = np.where(np.abs(values) < np.finfo(np.float32).tiny, 0, values)
+    return c.define_as(name, table(name, "float", flushed))

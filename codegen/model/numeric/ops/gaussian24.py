@@ -15,7 +15,7 @@ from octavo.codegen.model.numeric.ops.dense24 import (
     errors24,
     fractions_at,
 )
-from octavo.codegen.model.numeric.plan import Buffer, Op, Profile
+from octavo.codegen.model.numeric.plan import Buffer, Op, Profile, buffers
 from octavo.codegen.model.numeric.quantised import MIDDLE
 
 # Within these, the 32-bit sums of a distance cannot overflow.
@@ -35,6 +35,7 @@ class Gaussians24(Op):
     layer: Layer
     tables: LayerTables
     output: Buffer
+    fractions_at = staticmethod(fractions_at)
 
     @property
     def writes(self) -> list[Buffer]:
@@ -65,20 +66,27 @@ class Gaussians24(Op):
         # Each square is up to 3 too low, and their sum is halved and shifted.
         in_t = (3 * self.grid.width + 1) * 2.0 ** (self.left_shift - 28) + 2.0**-24
         kernel = KERNEL_ERROR + FULL_SCALE * math.expm1(in_t * math.log(2))
-        # Each product is rounded down by itself.
-        return errors24(self.layer, kernel / 256).each + len(self.grid.points)
+        # Each product is rounded by itself.
+        products = np.count_nonzero(self.layer.stored, axis=1)
+        return np.asarray(errors24(self.layer, kernel / 256).each + products / 2)
 
     def emit(self, c: CFile) -> str:
         c.uses("dot24", "gaussian24")
-        grid, quantise = self.grid, self.quantise
-        middle = np.full(len(grid.points), MIDDLE / 65535)
-        return c.text(
-            self,
-            "Gaussians24",
-            place_biases=c.rows(
-                "grid_biases24", "int32_t", biases24(grid.projection, quantise.origin)
-            ),
-            biases=c.rows("last_biases24", "int32_t", biases24(self.layer, middle)),
-            powers=c.table("powers24", "uint32_t", POWERS),
-            fractions_at=fractions_at,
-        )
+        return super().emit(c)
+
+    def pair_function(self, c: CFile, starts: str) -> str:
+        """For `tables` that hold the weights of pairs, a function that gives one score."""
+        c.uses("dot24", "gaussian24")
+        c.struct("work24", [field.declaration for field in buffers([self.quantise])])
+        return c.function(self, "pair_score24", starts=starts)
+
+    def place_biases(self, c: CFile) -> str:
+        biases = biases24(self.grid.projection, self.quantise.origin)
+        return c.rows("grid_biases24", "int32_t", biases)
+
+    def biases(self, c: CFile) -> str:
+        middle = np.full(len(self.grid.points), MIDDLE / 65535)
+        return c.rows("last_biases24", "int32_t", biases24(self.layer, middle))
+
+    def powers(self, c: CFile) -> str:
+        return c.table("powers24", "uint32_t", POWERS)

@@ -1,5 +1,6 @@
 """The float32 pass that a processor with an FPU starts with."""
 
+import ctypes
 import re
 from dataclasses import replace
 
@@ -9,12 +10,14 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
+from octavo.codegen import compile_model
+from octavo.codegen.c.native import load_library
 from octavo.host.measure import measure
 from support.differential import assert_agrees, boundary_rows, hard_rows
 from support.estimators import as_counts, data_set, fitted
-from support.numeric import QUICK, in_float32, large_means, mixed_scales
+from support.numeric import QUICK, in_float32, large_means, mixed_scales, outlying
 
 CASES = [
     (LogisticRegression(), 2, large_means),
@@ -23,7 +26,11 @@ CASES = [
     (SVC(kernel="linear"), 3, in_float32),
     (MLPClassifier((6, 5), **QUICK), 2, mixed_scales),
     (MLPClassifier((6,), **QUICK), 4, large_means),
+    (SVC(), 5, mixed_scales),
+    (SVC(C=100), 2, large_means),
+    (SVC(gamma=3), 3, as_counts),
 ]
+PROBE = "y[1] = bound; if (0) {"
 
 
 def edited(compiled, pattern, replacement):
@@ -60,6 +67,25 @@ def test_without_the_bound_floats_would_be_wrong():
     unbounded = edited(on_fpu, r"decide32\(w, bound\)", "decide32(w, 0)")
     assert (on_fpu.run(rows) == compiled.run(rows)).all()
     assert (unbounded.run(rows) != compiled.run(rows)).any()
+
+
+@pytest.mark.parametrize(
+    ("rescale", "gamma"), [(in_float32, 0.01), (large_means, 0.2), (mixed_scales, 300)]
+)
+def test_no_rbf_score_is_further_from_pythons_than_the_bound(rescale, gamma):
+    X, y = data_set(0, rows=60)
+    X = rescale(X)
+    estimator = fitted(make_pipeline(StandardScaler(), SVR(C=30, gamma=gamma)), X, y)
+    compiled = edited(compile_model(estimator, X), r"if \(bound > .*__builtin_fabsf.*\{", PROBE)
+    compiled = edited(compiled, '#include "model.h"', '#define OCTAVO_FPU 1\n#include "model.h"')
+    predict = load_library(compiled.files).model_predict
+    nearby = X + np.random.default_rng(0).normal(size=X.shape) * X.std(axis=0) / 50
+    rows = compiled.as_inputs(np.vstack([X, nearby, outlying(X, 400, 4)]))
+    results = np.zeros((len(rows), 2), np.float32)
+    for row, result in zip(rows, results, strict=True):
+        assert predict(ctypes.c_void_p(row.ctypes.data), ctypes.c_void_p(result.ctypes.data)) == 0
+    errors = np.abs(results[:, 0] - estimator.predict(rows.astype(float)))
+    assert 1 / 1000 < (errors / results[:, 1]).max() <= 1 / 2
 
 
 @pytest.mark.parametrize(("estimator", "classes", "rescale"), CASES[::2])

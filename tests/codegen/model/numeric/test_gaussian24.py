@@ -69,7 +69,7 @@ def test_no_sum_is_further_from_pythons_than_the_bound(rescale, steps, gamma):
 
 
 @pytest.mark.parametrize("board", BOARDS)
-@pytest.mark.parametrize("classes", [0, 3])
+@pytest.mark.parametrize("classes", [0, 3, 4])
 def test_it_answers_on_the_chips_where_16_bits_cannot(classes, board):
     X, y = data_set(classes, rows=24, features=3)
     estimator = fitted(SVC() if classes else SVR(C=300), X, y)
@@ -77,3 +77,15 @@ def test_it_answers_on_the_chips_where_16_bits_cannot(classes, board):
     rows = spread(boundary_rows(compiled.model, X) if classes else X, 12)
     np.testing.assert_array_equal(run(compiled, rows, board), compiled.run(rows))
     assert classes or np.isfinite(without_softfloat(compiled).run(X)).mean() > 0.9
+
+
+@pytest.mark.parametrize("classes", [4, 7])
+def test_only_the_closest_votes_need_softfloat(classes):
+    X, y = data_set(classes)
+    estimator = fitted(SVC(), X, np.random.default_rng(0).permutation(y))  # so that votes tie
+    rows = in_float32(boundary_rows(compile_model(estimator, X).model, X, 60))
+    mixed = in_float32(np.vstack([(X + np.roll(X, turn, axis=0)) / 2 for turn in range(1, 9)]))
+    compiled = assert_agrees(estimator, X, np.vstack([rows, mixed]))
+    in_integers = without_softfloat(compiled)
+    assert np.mean(in_integers.run(mixed) < 0) < 0.005
+    assert (in_integers.run(rows) < 0).any()

@@ -218,6 +218,48 @@ def test_24_bit_products_equal_numpy(board, defines):
     output = run_program(files | kernel_files("octavo_dot24.h"), stdin, board).output
     for (row, n, stride), got in zip(cases, np.frombuffer(output, "<i4"), strict=True):
         after = fractions[stride * np.arange(9)]
-        kept = weights * (row >> 8) + (weights >> 8) * (row & 255) + after * (row >> 16)
-        assert got == kept[:n].sum() >> 8
-        assert abs(got - ((weights + after / 256) * row)[:n].sum() / 65536) <= 1 + 1.5 * n
+        kept = weights * (row >> 8) + (weights >> 8) * (row & 255)
+        kept += ((weights & 255) * (row & 255) >> 8) + (after * (row >> 8) >> 8)
+        assert got == kept[:n].sum() + 128 >> 8
+        assert abs(got - ((weights + after / 256) * row)[:n].sum() / 65536) <= 0.5 + 0.01 * n
+
+
+FLOAT_DOT = """
+#include "octavo_float_dot.h"
+#include "simulator.h"
+%s
+static float x[6];
+int main(void) {
+    while (sim_has_input()) {
+        int32_t out[2] = {-1000, 0};
+        sim_read(x, sizeof x);
+        out[1] = octavo_float_dot(x, weights, 6, (OCTAVO_RAM int32_t *)out);
+        sim_write(out, sizeof out);
+    }
+    sim_exit();
+    return 0;
+}
+"""
+
+
+def test_floats_are_weighed_alike_on_each_chip_and_within_the_bound():
+    random = np.random.default_rng(0)
+    tops = np.array([24, 230, 127, 130, 120, 127])
+    weights = np.r_[2**23 - 1, 1, 0, 1 - 2**23, random.integers(-(2**23), 2**23, 2)]
+    words = (tops << 24 | (weights < 0) << 23 | np.abs(weights)).astype(">u4").view(np.uint8)
+    exponents = tops - 127.0 + random.integers(-26, 4, (80, 6)) + random.integers(0, 18, (80, 1))
+    rows = np.float32(random.uniform(-2, 2, exponents.shape) * 2**exponents)
+    rows[:7] = np.diag([1e-40, np.inf, np.nan, 1e30, -0.0, 0, 0])[:, :6]
+    rows[7] = np.nextafter(np.float32(2 ** (tops - 126.0)), np.float32(0))
+    source = FLOAT_DOT % table("weights", "uint8_t", words)
+    files = {"main.c": source, **kernel_files("octavo_float_dot.h")}
+    avr, pic = (
+        np.frombuffer(run_program(files, rows.tobytes(), board).output, "<i4").reshape(-1, 2)
+        for board in ("mega2560", "pic18f4550")
+    )
+    taken = avr[:, 1] <= 24
+    assert np.flatnonzero(~taken).tolist() == np.flatnonzero(pic[:, 1] > 24).tolist() == [1, 2, 3]
+    np.testing.assert_array_equal(avr[taken], pic[taken])
+    sums, shifts = avr[taken].T
+    exact = (rows[taken] @ (weights * 2 ** (126.0 - tops)) - 1000) / 2.0**shifts
+    assert np.abs(sums - exact).max() <= 2.5 * 6
