@@ -187,16 +187,16 @@ class SoftFloatPass(Pass):
 
 
 @dataclass(frozen=True)
-class FloatPass(Pass):
-    """One operation in the C compiler's own floats, which always answers."""
+class ExactPass(Pass):
+    """One operation that always answers."""
 
-    name = "in_floats"
+    name = "exactly"
 
     op: Op
 
     @property
     def steps(self) -> dict[str, Sequence[Op]]:
-        return {"Float32 pass": [self.op]}
+        return {"Exact pass": [self.op]}
 
     def emit(self, c: CFile, otherwise: str) -> str:
         return self.op.emit(c)

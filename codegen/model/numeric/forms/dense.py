@@ -41,7 +41,8 @@ from octavo.models.forms.dense import DenseNet
 
 # Past this share of rows undecided, the finer kernel saves more than it costs.
 MAX_UNDECIDED = 0.08
-# A larger classifier, whose inputs' range is known, keeps 32 bits of each weight and not 48.
+# A larger classifier, whose inputs' range is known, keeps 32 bits of each weight and not 48. Where
+# flash is short, such a regressor keeps 40.
 MAX_LONG_WEIGHTS = 100
 # The winner's weight and a rival's then err by no more than the promised 2^-22 of the first.
 CLASS_BITS = 22
@@ -84,7 +85,8 @@ def lower_layers(
             break
 
     known = has_examples(job) or is_scaled(job.model)
-    fraction = 2 if known and job.model.classes and products > MAX_LONG_WEIGHTS else 4
+    short = 2 if job.model.classes else 3 if job.small else 4
+    fraction = short if known and products > MAX_LONG_WEIGHTS else 4
     decisive = np.empty(0) if hidden else _decisive(decision, last, own_weights)
     last = last.with_fraction(decisive, fraction, CLASS_BITS if job.model.classes else FLOAT_BITS)
     layers, tables = [], []

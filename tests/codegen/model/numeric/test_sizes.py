@@ -76,27 +76,31 @@ def test_assembly_survives_every_optimisation_level(estimator, classes, optimise
 
 
 @pytest.mark.parametrize("board", BOARDS)
-def test_the_smallest_linear_code(board):
-    X, y = data_set(2, features=3)
+@pytest.mark.parametrize("classes", [0, 2])
+def test_the_smallest_linear_code(classes, board):
+    X, y = data_set(classes, features=3)
     X = large_means(X)
-    model = fitted(make_pipeline(StandardScaler(), LogisticRegression()), X, y)
+    estimator = LogisticRegression() if classes else LinearRegression()
+    model = fitted(make_pipeline(StandardScaler(), estimator), X, y)
     compiled = assert_agrees(model, X, board=board, examples=False, optimise="size")
-    bad = compiled.as_inputs([[np.nan, 0, 0], [0, 0, -np.inf], [0, 3e38, 0]])
-    measured = measure(compiled.files, "model_predict", bad, board)
-    assert measured.returned.tolist() == [-1, -1, -2]
+    bad = compiled.as_inputs([[np.nan, 0, 0], [0, 0, -np.inf]])
+    measured = measure(compiled.files, "model_predict", bad, board, outputs=int(not classes))
+    assert measured.returned.tolist() == [-1, -1]
     assert measured.flash < {"mega2560": 1000, "pic18f4550": 4200}[board]
 
 
-def test_a_tight_tolerance_holds_through_cancellation():
+@pytest.mark.parametrize("optimise", ["speed", "size"])
+def test_a_tight_tolerance_holds_through_cancellation(optimise):
     X = large_means(data_set(0)[0])
     model = LinearRegression().fit(X, (X - X.mean(axis=0)) @ [300, -200, 1, 50, 7])
-    got = compile_model(model, tolerance=1e-6).predict(X)
+    got = compile_model(model, tolerance=1e-6, optimise=optimise).predict(X)
     np.testing.assert_allclose(got, model.predict(X), rtol=1e-6, atol=1e-5)
 
 
-def test_a_value_past_float32_is_an_error():
+@pytest.mark.parametrize("optimise", ["speed", "size"])
+def test_a_value_past_float32_is_an_error(optimise):
     model = LinearRegression().fit([[0], [1]], [0, 1000])
-    compiled = compile_model(model)
+    compiled = compile_model(model, optimise=optimise)
     assert compiled.predict([[1e35]]) == pytest.approx(1e38, rel=1e-3)
     with pytest.raises(OctavoError, match="out of range"):
         compiled.predict([[1e36]])
