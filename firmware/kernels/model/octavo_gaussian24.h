@@ -4,34 +4,81 @@
 
 #include "octavo_kernel.h"
 
-/*
- * Adds the square of a gap under 2^24, over 65,536 and up to 3 too low. The squares of its upper
- * two bytes go to `squares`, whose carries are counted. Half of the rest goes to `cross`.
- */
-#if defined(OCTAVO_AVR_ASSEMBLY)
 /* clang-format off */
-#define OCTAVO_ADD_SQUARE24(squares, carries, cross, gap) \
-    __asm__("clr r18\n mul %B[g], %B[g]\n movw r20, r0\n mul %C[g], %C[g]\n" \
-            "add %A[s], r20\n adc %B[s], r21\n adc %C[s], r0\n adc %D[s], r1\n adc %[c], r18\n" \
-            "mul %B[g], %A[g]\n mov r20, r1\n mul %C[g], %A[g]\n add r0, r20\n adc r1, r18\n" \
-            "add %A[x], r0\n adc %B[x], r1\n adc %C[x], r18\n adc %D[x], r18\n" \
-            "mul %C[g], %B[g]\n add %B[x], r0\n adc %C[x], r1\n adc %D[x], r18\n clr r1\n" \
-            : [s] "+&r"(squares), [c] "+&r"(carries), [x] "+&r"(cross) \
-            : [g] "r"(gap) \
-            : "r18", "r20", "r21")
-/* clang-format on */
+#if OCTAVO_FAR
+#define OCTAVO_DISTANCE24_READ \
+    "movw r30, %A[rest]\n out __RAMPZ__, %C[rest]\n elpm r22, Z\n subi r22, 0x80\n" \
+    "ldi r23, %[step]\n add %A[rest], r23\n adc %B[rest], r21\n adc %C[rest], r21\n" \
+    "movw r30, %A[at]\n out __RAMPZ__, %C[at]\n elpm r23, Z+\n movw %A[at], r30\n" \
+    "in r0, __RAMPZ__\n mov %C[at], r0\n ldi r21, %[skip]\n add r30, r21\n ldi r21, 0\n adc r31, r21\n adc r0, r21\n" \
+    "out __RAMPZ__, r0\n elpm r0, Z\n"
 #else
-#define OCTAVO_ADD_SQUARE24(squares, carries, cross, gap)                                          \
-    do {                                                                                           \
-        const uint8_t high = (uint8_t)((gap) >> 16), middle = (uint8_t)((gap) >> 8);               \
-        const uint32_t both = (uint32_t)(uint16_t)((uint16_t)high * high) << 16 |                  \
-                              (uint16_t)((uint16_t)middle * middle);                               \
-        (squares) += both;                                                                         \
-        (carries) = (uint8_t)((carries) + ((squares) < both));                                     \
-        (cross) += (uint32_t)high * (uint16_t)(gap);                                               \
-        (cross) += (uint16_t)((uint16_t)middle * (uint8_t)(gap)) >> 8;                             \
-    } while (0)
+#define OCTAVO_DISTANCE24_READ \
+    "movw r30, %[rest]\n lpm r22, Z\n subi r22, 0x80\n ldi r23, %[step]\n add %A[rest], r23\n adc %B[rest], r21\n" \
+    "movw r30, %[at]\n lpm r23, Z+\n movw %[at], r30\n subi r30, lo8(-%[skip])\n sbci r31, hi8(-%[skip])\n lpm r0, Z\n"
 #endif
+/* clang-format on */
+
+/*
+ * Half the sum of n (1 to 255) squared gaps, over 65,536; or UINT32_MAX from 2^32 on. Each square
+ * is up to 3 too low. The point is as for octavo_distance16, plus a signed byte after each
+ * coordinate's point; those lie `stride` apart. `place` is in 256ths, plus 128, and under 2^24.
+ * Both `stride` and n must be constants.
+ *
+ * The squares of a gap's upper two bytes go to `squares`, whose carries are counted. Half of the
+ * rest goes to `cross`.
+ */
+OCTAVO_INLINE uint32_t octavo_distance24(octavo_far point, octavo_far fractions, uint8_t stride,
+                                         const OCTAVO_RAM int32_t *place, uint8_t n) {
+    uint32_t squares = 0, cross = 0;
+    uint8_t carries = 0;
+#if defined(OCTAVO_AVR_ASSEMBLY)
+    /* r18 to r20: gap. r21: zero. r22, r23: spare. */
+    register const int32_t *x __asm__("r26") = place;
+    uint8_t left = n;
+    /* clang-format off */
+    __asm__(
+        "clr r21\n"
+        "1: ld r18, X+\n ld r19, X+\n ld r20, X+\n ld r0, X+\n"
+        OCTAVO_DISTANCE24_READ
+        "sub r18, r22\n sbc r19, r0\n sbc r20, r23\n brcc 2f\n"
+        "com r20\n com r19\n neg r18\n sbci r19, -1\n sbci r20, -1\n"
+        "2: mul r19, r19\n movw r22, r0\n mul r20, r20\n"
+        "add %A[s], r22\n adc %B[s], r23\n adc %C[s], r0\n adc %D[s], r1\n adc %[c], r21\n"
+        "mul r19, r18\n mov r22, r1\n mul r20, r18\n add r22, r0\n mov r23, r1\n adc r23, r21\n"
+        "mul r20, r19\n add r23, r0\n adc r1, r21\n"
+        "add %A[t], r22\n adc %B[t], r23\n adc %C[t], r1\n adc %D[t], r21\n"
+        "dec %[left]\n brne 1b\n clr r1\n"
+        : [s] "+&r"(squares), [c] "+&r"(carries), [t] "+&r"(cross), [at] "+&r"(point),
+          [rest] "+&r"(fractions), [left] "+&r"(left), "+&r"(x)
+        : [step] "M"(stride), [skip] "M"((uint8_t)(n - 1))
+        : "r18", "r19", "r20", "r21", "r22", "r23", "r30", "r31", "memory");
+    /* clang-format on */
+#else
+    for (uint8_t left = n; left != 0; point++, fractions += stride, left--) {
+        const uint16_t stored =
+            (uint16_t)((uint16_t)octavo_far_u8(point) << 8 | octavo_far_u8(point + n));
+        int32_t gap =
+            *place++ - (int32_t)((uint32_t)stored << 8 | (octavo_far_u8(fractions) ^ 0x80u));
+        if (gap < 0) {
+            gap = -gap;
+        }
+        const uint8_t high = (uint8_t)(gap >> 16), middle = (uint8_t)(gap >> 8);
+        const uint32_t both = (uint32_t)(uint16_t)((uint16_t)high * high) << 16 |
+                              (uint16_t)((uint16_t)middle * middle);
+        squares += both;
+        carries = (uint8_t)(carries + (squares < both));
+        cross += (uint32_t)high * (uint16_t)gap;
+        cross += (uint16_t)((uint16_t)middle * (uint8_t)gap) >> 8;
+    }
+#endif
+    squares >>= 1;
+    if (carries & 1) {
+        squares |= 0x80000000UL;
+    }
+    squares += cross;
+    return carries > 1 || squares < cross ? UINT32_MAX : squares;
+}
 
 /* From here on the kernel is under one step. */
 #define OCTAVO_GAUSSIAN24_FAR (24UL << 24)

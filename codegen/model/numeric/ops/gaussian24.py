@@ -1,7 +1,8 @@
-"""An RBF machine's scores in 24 bits. It stores no kernels: each is weighed as it is made."""
+"""An RBF machine's scores in 24 bits. Its kernels are weighed a few at a time, and not kept."""
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -35,6 +36,7 @@ class Gaussians24(Op):
     layer: Layer
     tables: LayerTables
     output: Buffer
+    batch: ClassVar[int] = 12
     fractions_at = staticmethod(fractions_at)
 
     @property
@@ -44,7 +46,7 @@ class Gaussians24(Op):
     @property
     def profile(self) -> Profile:
         count, width = self.grid.points.shape
-        cycles = count * (80 * width + 450 + 200 * len(self.layer.bias))
+        cycles = count * (65 * width + 350 + 95 * len(self.layer.bias))
         summary = f"24-bit distances, kernels and scores, {count} vectors"
         return Profile(summary, cycles, float(self.error.max()))
 
@@ -66,9 +68,9 @@ class Gaussians24(Op):
         # Each square is up to 3 too low, and their sum is halved and shifted.
         in_t = (3 * self.grid.width + 1) * 2.0 ** (self.left_shift - 28) + 2.0**-24
         kernel = KERNEL_ERROR + FULL_SCALE * math.expm1(in_t * math.log(2))
-        # Each product is rounded by itself.
-        products = np.count_nonzero(self.layer.stored, axis=1)
-        return np.asarray(errors24(self.layer, kernel / 256).each + products / 2)
+        # Each batch is rounded by itself. A pair's vectors lie in two runs.
+        batches = len(self.grid.points) // self.batch + 2
+        return errors24(self.layer, kernel / 256).each + batches / 2
 
     def emit(self, c: CFile) -> str:
         c.uses("dot24", "gaussian24")
