@@ -21,6 +21,8 @@ DECAY_EXCESS, DECAY_ERROR = 0.5, 1.7
 NEAREST_DECAY_ERROR = 93.5  # taking the nearest point, with no interpolation
 # 65535 (1 - 1 / (1 + f)) for f from 0 to 1.
 RECIPROCAL_TABLE = np.round(65535 * (1 - 256 / np.arange(256, 513))).astype(int)
+# 65535 / (1 + 2^-t) for t from 0 to 16.
+SIGMOID_TABLE = np.round(65535 / (1 + np.exp2(-np.arange(257) / 16))).astype(int)
 
 
 def _exp2_series(degree: int, low: float, high: float) -> np.ndarray:

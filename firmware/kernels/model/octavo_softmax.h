@@ -4,15 +4,8 @@
 
 #include "octavo_interpolate.h"
 
-/*
- * 65535 * 2^-t, where t is gap * 2^-right_shift * rate / 2^27, and the rate is 2^15 or more.
- * `decay` is a table of 65535 (1 - 2^-t) for t from 0 to 1.
- */
-OCTAVO_INLINE uint16_t octavo_share(uint32_t gap, int8_t right_shift, uint16_t rate,
-                                    OCTAVO_FLASH_POINTER(uint16_t) decay) {
-    if (gap == 0) {
-        return UINT16_MAX;
-    }
+/* gap * 2^-right_shift * rate, for a rate of 2^15 or more. From 2^31 on, it saturates. */
+OCTAVO_INLINE uint32_t octavo_scaled_gap(uint32_t gap, int8_t right_shift, uint16_t rate) {
     for (; right_shift >= 8; right_shift -= 8) {
         gap >>= 8;
     }
@@ -22,10 +15,19 @@ OCTAVO_INLINE uint16_t octavo_share(uint32_t gap, int8_t right_shift, uint16_t r
     for (; right_shift < 0 && gap <= UINT16_MAX; right_shift++) {
         gap <<= 1;
     }
-    if (gap > UINT16_MAX) {
-        return 0;
+    return gap > UINT16_MAX ? UINT32_MAX : (uint32_t)(uint16_t)gap * rate;
+}
+
+/*
+ * 65535 * 2^-t, where t is the scaled gap over 2^27. `decay` is a table of 65535 (1 - 2^-t) for t
+ * from 0 to 1.
+ */
+OCTAVO_INLINE uint16_t octavo_share(uint32_t gap, int8_t right_shift, uint16_t rate,
+                                    OCTAVO_FLASH_POINTER(uint16_t) decay) {
+    if (gap == 0) {
+        return UINT16_MAX;
     }
-    uint32_t t = (uint32_t)(uint16_t)gap * rate;
+    uint32_t t = octavo_scaled_gap(gap, right_shift, rate);
     if (t & 0x80000000UL) {
         return 0;
     }
@@ -57,6 +59,24 @@ OCTAVO_INLINE void octavo_write_part(uint16_t part, uint8_t exponent, float *p) 
     octavo_half *const halves = (octavo_half *)(void *)p;
     halves[0] = (uint16_t)(part << 8);
     halves[1] = (uint16_t)((uint16_t)((uint16_t)exponent << 8 | (uint8_t)(part >> 7)) >> 1);
+}
+
+/*
+ * Writes the probabilities of two classes that score 0 and `sum`, and returns the larger in
+ * 65536ths. `sigmoid` is a table of 65535 / (1 + 2^-t) for t from 0 to 16.
+ */
+OCTAVO_INLINE uint16_t octavo_sigmoid(int32_t sum, int8_t right_shift, uint16_t rate,
+                                      OCTAVO_FLASH_POINTER(uint16_t) sigmoid, float *p) {
+    const uint8_t is_first = sum < 0;
+    const uint32_t t = octavo_scaled_gap((uint32_t)(is_first ? -sum : sum), right_shift, rate);
+    uint16_t larger = UINT16_MAX;
+    if (!(t & 0x80000000UL)) {
+        const uint16_t place = (uint16_t)((t << 1) >> 16);
+        larger = octavo_interpolate(sigmoid, (uint8_t)(place >> 8), (uint8_t)place);
+    }
+    octavo_write_part(larger, 126, is_first ? p : p + 1);
+    octavo_write_part((uint16_t)(0u - larger), 126, is_first ? p + 1 : p);
+    return larger;
 }
 
 /*

@@ -9,6 +9,7 @@ from octavo.codegen.model.numeric.constants import (
     DECAY_TABLE,
     LOG2_E,
     RECIPROCAL_TABLE,
+    SIGMOID_TABLE,
     SOFTFLOAT_CYCLES,
     softfloat_rows,
 )
@@ -100,8 +101,9 @@ class SoftmaxByTable(Softmax):
             rate=min(round(65536 * fraction), 65535),
             # Past these, every gap is too large to count or too small to.
             right_shift=min(max(-11 - exponent, -64), 64),
-            decay=c.table("decay_table", "uint16_t", DECAY_TABLE),
-            reciprocals=c.table("reciprocals", "uint16_t", RECIPROCAL_TABLE),
+            decay=DECAY_TABLE,
+            reciprocals=RECIPROCAL_TABLE,
+            sigmoid=SIGMOID_TABLE,
         )
 
 
