@@ -6,6 +6,7 @@ from octavo.models.model import Model
 
 HALVINGS = 30
 TIES = 3
+NEIGHBOURS, REACH = 2000, 3
 # In spans of the examples: past the 16-bit ranges, past the support vectors, and past 24 bits.
 DISTANCES = (0.25, 0.5, 1, 3, 1e4)
 EXTREME = 3e38  # from 2^127 on, trees leave their branches for their tables
@@ -24,6 +25,19 @@ def near_ties(model: Model, rows: np.ndarray, count: int = TIES) -> np.ndarray:
     return near
 
 
+def _whole_tie(model: Model, tie: np.ndarray) -> np.ndarray:
+    """Rounding breaks a tie, so this is the nearest to one of many whole rows around it."""
+    steps = np.random.default_rng(0).integers(-REACH, REACH + 1, (NEIGHBOURS, len(tie)))
+    rows = (tie.round() + steps).clip(-32768, 32767)
+    if model.is_binary:
+        margins = model.margin(rows) - model.threshold
+    elif model.pairwise:
+        margins = model.scores(rows)[:, np.abs(model.scores(tie[None])).argmin()]
+    else:
+        margins = np.ptp(np.sort(model.scores(rows))[:, -2:], axis=1)
+    return np.asarray(rows[np.abs(margins).argmin()])
+
+
 def slow_rows(model: Model, rows: np.ndarray, integers: bool) -> np.ndarray:
     """Near ties, and a row whose last input is ever further out, so that each pass fails late."""
     rows = rows[np.isfinite(rows).all(axis=1)]
@@ -33,5 +47,8 @@ def slow_rows(model: Model, rows: np.ndarray, integers: bool) -> np.ndarray:
     outliers = np.repeat(rows[:1], len(DISTANCES) + 1, axis=0)
     span = np.ptp(rows[:, last]) or 1
     outliers[:, last] = [*(rows[:, last].max() + span * np.array(DISTANCES)), EXTREME]
-    forced = np.vstack([near_ties(model, rows), outliers]).clip(-EXTREME, EXTREME)
+    ties = near_ties(model, rows)
+    if integers and model.classes:
+        ties = np.reshape([_whole_tie(model, tie) for tie in ties], ties.shape)
+    forced = np.vstack([ties, outliers]).clip(-EXTREME, EXTREME)
     return forced.round().clip(-32768, 32767) if integers else forced
