@@ -6,7 +6,7 @@
 
 /*
  * Adds x * 2^150 * weight * 2^places to `length` bytes in two's complement, lowest first. `term` is
- * near. Its first byte is twice `places`, plus 1 if the weight is negative, and then come four
+ * near. Its first byte is twice `places`, plus 1 if the weight is negative, and then come six
  * bytes of the weight's size, lowest first. Returns 0 for a NaN or an infinity.
  */
 OCTAVO_INLINE uint8_t octavo_add_exactly(OCTAVO_RAM uint8_t *sum, uint8_t length, const float *x,
@@ -28,8 +28,8 @@ OCTAVO_INLINE uint8_t octavo_add_exactly(OCTAVO_RAM uint8_t *sum, uint8_t length
     OCTAVO_SHIFT(digits, <<=, places & 7);
     for (uint8_t start = (uint8_t)(places >> 3); digits != 0; digits >>= 8, start++) {
         uint16_t carry = 0;
-        for (uint8_t at = start, next = 1; at != length && (next < 5 || carry != 0); at++, next++) {
-            if (next < 5) {
+        for (uint8_t at = start, next = 1; at != length && (next < 7 || carry != 0); at++, next++) {
+            if (next < 7) {
                 carry += (uint16_t)((uint16_t)(uint8_t)digits * octavo_read_u8(term + next));
             }
             carry += (uint8_t)(sum[at] ^ flip);

@@ -30,12 +30,15 @@
  */
 OCTAVO_INLINE uint32_t octavo_distance24(octavo_far point, octavo_far fractions, uint8_t stride,
                                          const OCTAVO_RAM int32_t *place, uint8_t n) {
-    uint32_t squares = 0, cross = 0;
-    uint8_t carries = 0;
 #if defined(OCTAVO_AVR_ASSEMBLY)
     /* r18 to r20: gap. r21: zero. r22, r23: spare. */
     register const int32_t *x __asm__("r26") = place;
-    uint8_t left = n;
+    register octavo_far rest __asm__("r2") = fractions;
+    register octavo_far at __asm__("r6") = point;
+    register uint32_t cross __asm__("r10") = 0;
+    register uint32_t squares __asm__("r14") = 0;
+    register uint8_t carries __asm__("r24") = 0;
+    register uint8_t left __asm__("r25") = n;
     /* clang-format off */
     __asm__(
         "clr r21\n"
@@ -49,12 +52,14 @@ OCTAVO_INLINE uint32_t octavo_distance24(octavo_far point, octavo_far fractions,
         "mul r20, r19\n add r23, r0\n adc r1, r21\n"
         "add %A[t], r22\n adc %B[t], r23\n adc %C[t], r1\n adc %D[t], r21\n"
         "dec %[left]\n brne 1b\n clr r1\n"
-        : [s] "+&r"(squares), [c] "+&r"(carries), [t] "+&r"(cross), [at] "+&r"(point),
-          [rest] "+&r"(fractions), [left] "+&r"(left), "+&r"(x)
+        : [s] "+&r"(squares), [c] "+&r"(carries), [t] "+&r"(cross), [at] "+&r"(at),
+          [rest] "+&r"(rest), [left] "+&r"(left), "+&r"(x)
         : [step] "M"(stride), [skip] "M"((uint8_t)(n - 1))
         : "r18", "r19", "r20", "r21", "r22", "r23", "r30", "r31", "memory");
     /* clang-format on */
 #else
+    uint32_t squares = 0, cross = 0;
+    uint8_t carries = 0;
     for (uint8_t left = n; left != 0; point++, fractions += stride, left--) {
         const uint16_t stored =
             (uint16_t)((uint16_t)octavo_far_u8(point) << 8 | octavo_far_u8(point + n));

@@ -10,7 +10,7 @@ import numpy as np
 from octavo.codegen.c.cfile import CFile
 from octavo.codegen.model.numeric.plan import Op, Profile
 
-WEIGHT_BITS, MAX_PLACES, MAX_LENGTH = 32, 127, 80
+WEIGHT_BITS, MAX_PLACES, MAX_LENGTH = 48, 127, 80
 # Every float is a whole number of 2^-150, and under 2^128.
 FLOAT_POINT, FLOAT_RANGE = 150, 128
 
@@ -26,7 +26,7 @@ class ExactSum(Op):
 
     @property
     def profile(self) -> Profile:
-        return Profile(f"dense, {len(self.columns)} to 1", 700 * len(self.columns))
+        return Profile(f"dense, {len(self.columns)} to 1", 1200 * len(self.columns))
 
     @cached_property
     def exponent(self) -> int:
@@ -64,7 +64,7 @@ class ExactSum(Op):
         c.uses("add_exactly")
         note = "For each input: its weight's places and sign, then its size."
         rows = [
-            [2 * places + (whole < 0), *abs(whole).to_bytes(4, "little")]
+            [2 * places + (whole < 0), *abs(whole).to_bytes(WEIGHT_BITS // 8, "little")]
             for whole, places in self.terms
         ]
         address = "x++"
