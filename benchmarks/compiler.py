@@ -12,14 +12,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 from compiler_cases import DATA_SETS, EMBML_CYCLES, EMBML_FLASH, MODELS, Case, fit_case
 from compiler_peers import AVR_PEERS, Files, m2cgen_for_sdcc
-from joblib import Memory
+from compiler_runs import measured
 
 from octavo.codegen import compile_model
-from octavo.common.errors import OctavoError
-from octavo.host.measure import measure
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 START, END = "<!-- make bench: start -->", "<!-- make bench: end -->"
@@ -31,7 +28,6 @@ PIC_ROWS = 20
 MAX_SOURCE_BYTES = {AVR: 1_000_000, PIC: 25_000}
 MAX_SUPPORT_VALUES = 20_000  # and a peer spends over 12 bytes of flash on each of these
 FLASH_ALLOWANCE = 2048
-cache = Memory(platformdirs.user_cache_path("octavo") / "benchmarks", verbose=0)
 
 
 @dataclass(frozen=True)
@@ -65,27 +61,15 @@ class Cell:
         return min(sizes) + FLASH_ALLOWANCE if sizes and self.case.inputs == "float32" else None
 
 
-@cache.cache
-def _measured(
-    files: Files, function: str, rows: np.ndarray, board: str, level: str
-) -> tuple[np.ndarray, float, int, int, int] | str:
-    """Cached by content. A failure to build or run is returned as its message."""
-    try:
-        run = measure(files, function, rows, board, optimise=level, strict=False)
-    except OctavoError as error:
-        return str(error)
-    return run.returned, float(run.cycles.mean()), run.flash, run.ram, run.stack
-
-
 def _result(tool: str, files: Files, case: Case, board: str, level: str = "-Os") -> Result | None:
     rows = slice(PIC_ROWS if board == PIC else None)
     function = "model_predict" if tool == "Octavo" else "peer_predict"
-    outcome = _measured(files, function, case.test[rows], board, level)
+    outcome = measured(files, function, case.test[rows], board, level)
     if isinstance(outcome, str):
         _say(f"  {tool} on the {board}: {outcome.splitlines()[0]}")
         return None
-    answers, cycles, flash, ram, stack = outcome
-    return Result(tool, cycles, flash, ram, stack, int((answers != case.expected[rows]).sum()))
+    cycles, wrong = float(outcome.cycles.mean()), (outcome.returned != case.expected[rows]).sum()
+    return Result(tool, cycles, outcome.flash, outcome.ram, outcome.stack, int(wrong))
 
 
 def _peer(tool: str, convert: Callable[[Case], Files], case: Case, board: str) -> Result | None:

@@ -14,9 +14,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from compiler import AVR, PAGE, PIC, cache
+from compiler import AVR, PAGE, PIC
 from compiler_cases import Case
 from compiler_peers import AVR_PEERS, Files, m2cgen_for_sdcc
+from compiler_runs import measured
 from sklearn import datasets
 from sklearn.base import clone, is_regressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -27,8 +28,6 @@ from sklearn.svm import SVC, SVR
 from xgboost import XGBClassifier, XGBRegressor
 
 from octavo.codegen import compile_model
-from octavo.common.errors import OctavoError
-from octavo.host.measure import measure
 
 START, END = "<!-- paths: start -->", "<!-- paths: end -->"
 FPU = "cortex-m4f"
@@ -91,17 +90,6 @@ def far_rows(case: Case) -> np.ndarray:
     return rows
 
 
-@cache.cache
-def _measured(
-    files: Files, function: str, rows: np.ndarray, board: str, level: str, outputs: int
-) -> tuple[np.ndarray, np.ndarray, int] | None:
-    try:
-        run = measure(files, function, rows, board, outputs=outputs, optimise=level, strict=False)
-    except OctavoError:
-        return None
-    return run.values if outputs else run.returned, run.times, run.flash
-
-
 def run(
     case: Case, files: Files, function: str, rows: np.ndarray, board: str, level: str = "-Os"
 ) -> Run | None:
@@ -112,12 +100,10 @@ def run(
         outputs = expected.shape[1]
     elif outputs:
         tolerance = 1e-3 * (np.abs(expected) + case.expected.std())
-    if (outcome := _measured(files, function, rows, board, level, outputs)) is None:
+    if isinstance(outcome := measured(files, function, rows, board, level, outputs), str):
         return None
-    answers, cycles, flash = outcome
-    return Run(
-        cycles, flash, bool((abs(answers.reshape(expected.shape) - expected) <= tolerance).all())
-    )
+    answers = (outcome.values if outputs else outcome.returned).reshape(expected.shape)
+    return Run(outcome.times, outcome.flash, bool((abs(answers - expected) <= tolerance).all()))
 
 
 def _peer_sources(case: Case) -> Iterator[Files]:
