@@ -166,7 +166,10 @@ def compile_model(
 
     examples = _examples(model, X, inputs)
     job = Job(model, name, inputs, examples, exact, tolerance, small=optimise == "size")
-    compiled = _compiled(job, emit_with_front(job))  # first, as it refuses a huge model quickly
+    notes = [estimator.signature.order] if isinstance(estimator, OnnxNetwork) else []
+    compiled = _compiled(
+        job, emit_with_front(job), *notes
+    )  # first, as it refuses a huge model quickly
     if estimator is model:
         return compiled
     if isinstance(estimator, OnnxNetwork):
@@ -181,8 +184,8 @@ def _flattened(estimator: Any, rows: Any) -> Any:
     return estimator.signature.flattened(rows) if isinstance(estimator, OnnxNetwork) else rows
 
 
-def _compiled(job: Job, emitted: Emitted) -> CompiledModel:
-    return CompiledModel(job.name, job.model, job.inputs, model_files(job, emitted))
+def _compiled(job: Job, emitted: Emitted, *notes: str) -> CompiledModel:
+    return CompiledModel(job.name, job.model, job.inputs, model_files(job, emitted, notes))
 
 
 def _with_m2cgen(estimator: Any, job: Job, rows: Any) -> CompiledModel:

@@ -1,5 +1,6 @@
 """A compiled model's files: its header, its source and the shared runtime."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 
 import numpy as np
@@ -27,7 +28,8 @@ EQUAL_DISTANCES = (
 )
 
 
-def model_files(job: Job, emitted: Emitted) -> dict[str, str]:
+def model_files(job: Job, emitted: Emitted, notes: Sequence[str] = ()) -> dict[str, str]:
+    """`notes` end the comment at the top of the header."""
     if f"{job.name}.h".lower() == RUNTIME:
         raise OctavoError(f"the name {job.name!r} is taken by a header of Octavo's; choose another")
     c = emitted.c
@@ -43,10 +45,11 @@ def model_files(job: Job, emitted: Emitted) -> dict[str, str]:
         runtime=RUNTIME,
         version=runtime_version(),
     )
-    return {f"{job.name}.h": _header(job, emitted), f"{job.name}.c": source, RUNTIME: runtime()}
+    header = _header(job, emitted, notes)
+    return {f"{job.name}.h": header, f"{job.name}.c": source, RUNTIME: runtime()}
 
 
-def _header(job: Job, emitted: Emitted) -> str:
+def _header(job: Job, emitted: Emitted, notes: Sequence[str]) -> str:
     form, floats = job.model.form, job.inputs == "float32"
     promise = emitted.promise + [EQUAL_DISTANCES] * isinstance(form, Neighbours)
     promise += [emitted.non_finite] * bool(floats and emitted.non_finite)
@@ -57,7 +60,7 @@ def _header(job: Job, emitted: Emitted) -> str:
         job=job,
         name=job.name,
         model=job.model,
-        promise=[f"- {sentence}" for sentence in promise] + rounding,
+        promise=[f"- {sentence}" for sentence in promise] + rounding + list(notes),
         label_size=1 + max(map(len, _encoded_labels(job)), default=0),
         version=version("octavo"),
     )

@@ -34,6 +34,7 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "Log": np.log,
     "Max": lambda *values: reduce(np.maximum, values),
     "Min": lambda *values: reduce(np.minimum, values),
+    "Mod": np.mod,
     "Mul": np.multiply,
     "Neg": np.negative,
     "Not": np.logical_not,
@@ -64,7 +65,7 @@ def reduced_axes(node: Node) -> tuple[int, ...]:
 
 
 @operator("Abs", "And", "Ceil", "Equal", "Exp", "Floor", "Greater", "Less", "Not", "Pow")
-@operator("Reciprocal", "Sqrt", "Where", "ReduceL2", "ReduceProd")
+@operator("Mod", "Reciprocal", "Sqrt", "Where", "ReduceL2", "ReduceProd")
 def fold(node: Node, net: Builder) -> Value:
     require(is_constant(node), "it is supported only on constants")
     values = [node.constant(position) for position in range(len(node.inputs))]
@@ -73,7 +74,7 @@ def fold(node: Node, net: Builder) -> Value:
         reduced = REDUCTIONS[node.operator](values[0], axis=reduced_axes(node), keepdims=keep)
         return np.asarray(reduced, values[0].dtype)
     net.reserve((len(values), *np.broadcast_shapes(*(value.shape for value in values))))
-    return FUNCTIONS[node.operator](*values)
+    return (np.fmod if node.attributes.get("fmod") else FUNCTIONS[node.operator])(*values)
 
 
 @operator("Constant")

@@ -44,7 +44,7 @@ def _gemm(node: Node, net: Builder) -> Value:
         return affine(net, value, factor) if isinstance(value, Traced) else value * factor
 
     first, second = node.value(0), node.value(1)
-    require(len(first.shape) == len(second.shape) == 2, "its inputs must be matrices")
+    require(len(second.shape) == 2, "its second input must be a matrix")
     first = _transposed(first) if node.attributes.get("transA") else first
     second = _transposed(second) if node.attributes.get("transB") else second
     product = scaled(_product(net, first, second), "alpha")

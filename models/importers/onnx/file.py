@@ -1,5 +1,6 @@
 """Reads an untrusted ONNX model into a graph that stands alone and holds only what it needs."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from octavo.common.errors import OctavoError, import_extra
 
 MAX_BYTES = 8 << 20  # of the file, and again of the weights beside it
-MAX_NODES = 10_000
+MAX_NODES, MAX_PARTS = 10_000, 200_000
 MAX_VALUES = 1 << 22  # in one tensor
 MIN_OPSET = 7  # earlier ones broadcast by other rules
 STANDARD_DOMAINS = ("", "ai.onnx")
@@ -39,8 +40,7 @@ def read_model(source: Any) -> Any:
     if len(opsets) != 1 or not MIN_OPSET <= min(opsets) <= newest:
         stated = ", ".join(map(str, sorted(opsets)[:3])) or "missing"
         raise OctavoError(f"the model's ONNX opset is {stated}; {MIN_OPSET} to {newest} are read")
-    if max(len(graph.node), len(graph.initializer), len(graph.input)) > MAX_NODES:
-        raise OctavoError(f"the graph has more than {MAX_NODES:,} nodes, weights or inputs")
+    _require_few_parts(graph)
 
     needed, nodes = {output.name for output in graph.output}, []
     for node in reversed(graph.node):
@@ -73,6 +73,14 @@ def read_model(source: Any) -> Any:
 def _require_small(size: int, what: str) -> None:
     if size > MAX_BYTES:
         raise OctavoError(f"{what} takes {size:,} bytes; the most is {MAX_BYTES:,}")
+
+
+def _require_few_parts(graph: Any) -> None:
+    if len(graph.node) > MAX_NODES:
+        raise OctavoError(f"the graph has {len(graph.node):,} nodes; the most is {MAX_NODES:,}")
+    names = sum(len(node.input) + len(node.output) for node in graph.node)
+    if names + len(list(itertools.islice(_parts(graph, object), MAX_PARTS + 1))) > MAX_PARTS:
+        raise OctavoError(f"the graph has more than {MAX_PARTS:,} names, attributes and tensors")
 
 
 def _parse(path: Path) -> Any:

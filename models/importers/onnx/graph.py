@@ -11,7 +11,7 @@ from octavo.common.arrays import require
 from octavo.common.errors import OctavoError
 from octavo.common.schema import first_problem, import_modules
 from octavo.models.importers.onnx.file import IR_VERSION, STANDARD_DOMAINS, quoted
-from octavo.models.importers.onnx.tracing import Builder, Traced, Value
+from octavo.models.importers.onnx.tracing import Builder, Joined, Traced, Value
 
 # What NumPy and ONNX raise when a node's inputs do not suit it.
 MALFORMED = (ArithmeticError, LookupError, TypeError, ValueError)
@@ -21,6 +21,7 @@ NUMBER_TYPES = {1: "f4", 2: "u1", 3: "i1", 5: "i2", 6: "i4", 7: "i8", 9: "?", 10
 
 @dataclass(frozen=True)
 class Node:
+    title: str
     operator: str
     opset: int
     inputs: list[Value | None]
@@ -129,10 +130,12 @@ def _lower(proto: Any, opset: int, values: dict[str, Value], net: Builder) -> No
     inputs = [values[name] if name else None for name in proto.input]
     for value in inputs:
         net.reserve(() if value is None else value.shape)
+        if isinstance(value, Joined) and proto.op_type not in ("Gather", "Slice", "Shape"):
+            raise ValueError(value.problem)
         if isinstance(value, Traced) and value.ending and proto.op_type not in _AFTER_ENDING:
             raise ValueError(f"it follows a {value.ending}, which must end the network")
     attributes = {each.name: _attribute(each) for each in proto.attribute}
-    node = Node(proto.op_type, opset, inputs, proto.output, attributes)
+    node = Node(_title(proto), proto.op_type, opset, inputs, proto.output, attributes)
     results = OPERATORS[node.operator](node, net)
     for name, result in zip(
         proto.output, results if isinstance(results, tuple) else (results,), strict=False
@@ -151,6 +154,8 @@ def _check_against_schema(proto: Any, opset: int) -> None:
     if not any(each.HasField("g") for each in proto.attribute):
         try:
             checker.check_node(proto, context)
+        except UnicodeDecodeError as error:
+            raise ValueError("its text is damaged") from error
         except (checker.ValidationError, RuntimeError) as error:
             raise ValueError(str(error).partition("\n")[0]) from error
 

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from octavo.common.arrays import require
+from octavo.models.forms.network import MAX_TENSOR
 from octavo.models.importers.onnx.constants import is_constant
 from octavo.models.importers.onnx.graph import NUMBER_TYPES, Node, operator
-from octavo.models.importers.onnx.tracing import ZERO, Builder, Traced, Value
+from octavo.models.importers.onnx.tracing import ZERO, Builder, Joined, Traced, Value
 
 Move = Callable[[Node, np.ndarray, Builder], np.ndarray]
 
@@ -25,7 +26,10 @@ def moves(*names: str, keeps_all: bool = True) -> Callable[[Move], Move]:
             value = node.value(0)
             if not isinstance(value, Traced):
                 return move(node, value, net)
-            moved = replace(value, index=np.asarray(move(node, value.index, net)))
+            index = np.asarray(move(node, value.index, net))
+            moved = (
+                value.picked(index) if isinstance(value, Joined) else replace(value, index=index)
+            )
             return moved if keeps_all else net.narrowed(moved)
 
         return move
@@ -140,10 +144,11 @@ def _pad(node: Node, array: np.ndarray, net: Builder) -> np.ndarray:
     axes = normalize_axis_tuple(node.setting("axes", 3, range(array.ndim)), array.ndim)
     pads[list(axes)] = np.reshape(node.setting("pads", 1), (2, len(axes))).T
     cuts, pads = (-pads).clip(0), pads.clip(0)
-    require((cuts.sum(axis=1) <= array.shape).all(), "it cuts off more than there is")
-    array = array[tuple(map(slice, cuts[:, 0], array.shape - cuts[:, 1]))]
     net.reserve(map(sum, zip(array.shape, *pads.T.tolist(), strict=True)))
-    return np.pad(array, pads, mode, **({"constant_values": fill} if mode == "constant" else {}))
+    require(mode == "constant" or not cuts.any(), "it cuts, which is supported only with zeros")
+    array = np.pad(array, pads, mode, **({"constant_values": fill} if mode == "constant" else {}))
+    require((cuts.sum(axis=1) <= array.shape).all(), "it cuts off more than there is")
+    return array[tuple(map(slice, cuts[:, 0], array.shape - cuts[:, 1]))]
 
 
 @operator("Concat")
@@ -152,8 +157,14 @@ def _concat(node: Node, net: Builder) -> Value:
     net.reserve([sum(math.prod(value.shape) for value in values)])
     if is_constant(node):
         return np.concatenate(cast(list[np.ndarray], values), node.attributes["axis"])
+    index = np.concatenate(list(map(_in_any_tensor, values)), node.attributes["axis"])
+    joined = Joined(0, index, title=node.title)
     tensors = {value.tensor for value in values if isinstance(value, Traced)}
-    only_zeros = not any(value.any() for value in values if not isinstance(value, Traced))
-    require(len(tensors) == 1 and only_zeros, "joining different layers' outputs is not supported")
-    parts = [v.index if isinstance(v, Traced) else np.full(v.shape, ZERO) for v in values]
-    return Traced(tensors.pop(), np.concatenate(parts, node.attributes["axis"]))
+    return joined.picked(index) if len(tensors) == 1 else joined
+
+
+def _in_any_tensor(value: Value) -> np.ndarray:
+    if isinstance(value, Traced):
+        return np.where(value.index >= 0, value.tensor * MAX_TENSOR + value.index, value.index)
+    require(not value.any(), "only padding with zeros is supported")
+    return np.full(value.shape, ZERO)

@@ -1,5 +1,6 @@
 """An ONNX model as a Model, held to what ONNX Runtime gives for it."""
 
+import contextlib
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from octavo.models.forms.network import (
     MAX_LAYERS,
     ChannelAffine,
     Clipping,
+    Flatten,
     Network,
     NetworkLayer,
     Rectifier,
@@ -26,7 +28,9 @@ from octavo.models.importers.onnx.tracing import (
     OTHER_ROW,
     Builder,
     InputLayout,
+    Joined,
     LayoutFound,
+    NotSteps,
     RowsMixed,
     Traced,
     first_row,
@@ -184,6 +188,15 @@ def _traced(proto: Any, signature: Signature, layout: InputLayout | None) -> tup
         output = trace(proto, Traced(0, signature.as_input(batch)), net)
     except LayoutFound as found:
         return _traced(proto, signature, found.layout)
+    except OctavoError as error:
+        if layout is None and isinstance(error.__cause__, NotSteps):
+            # Parts of the input were combined before any layer over steps saw it whole.
+            for guess in net.likely_layouts():
+                with contextlib.suppress(OctavoError):
+                    return _traced(proto, signature, guess)
+        raise
+    if isinstance(output, Joined):
+        raise OctavoError(output.problem)
     if not isinstance(output, Traced):
         raise OctavoError("the network's output does not depend on its input's values")
     return net, output
@@ -197,7 +210,6 @@ def _import(proto: Any, signature: Signature, task: Task | None) -> OnnxNetwork:
         wanted = first_row(output.index.reshape(signature.batch, -1))
         tensor, ending = output.tensor, output.ending
         last = net.layers[tensor - 1] if tensor else None
-        is_activated = isinstance(last, Rectifier | Clipping | Squashing)
         is_sigmoid = isinstance(last, Squashing) and last.function == "sigmoid"
         if last and is_sigmoid and not ending and wanted.min() >= 0:
             tensor, ending = last.reads(0)[0], "sigmoid"
@@ -212,7 +224,7 @@ def _import(proto: Any, signature: Signature, task: Task | None) -> OnnxNetwork:
 
     if task is None:
         is_vector = network.n_scores in output.shape
-        task = _likely_task(ending, network.n_scores, is_vector and not is_activated)
+        task = _likely_task(ending, network.n_scores, is_vector and not _is_activated(network))
     model = Model(n_features=network.n_inputs, form=network, **_head(ending, network, task))
     return OnnxNetwork(model, proto, signature, ending, net.products)
 
@@ -220,6 +232,14 @@ def _import(proto: Any, signature: Signature, task: Task | None) -> OnnxNetwork:
 def _unchanged(net: Builder) -> tuple[NetworkLayer, ...]:
     channels = net.layout.channels
     return (ChannelAffine(scale=np.ones(channels), shift=np.zeros(channels)),)
+
+
+def _is_activated(network: Network) -> bool:
+    """Whether its outputs have been through an activation function, as logits have not."""
+    layers = (
+        each for each in network.layers[::-1] if not isinstance(each, ChannelAffine | Flatten)
+    )
+    return isinstance(next(layers, None), Rectifier | Clipping | Squashing)
 
 
 def _likely_task(ending: str | None, n_scores: int, could_be_logits: bool) -> Task:

@@ -27,6 +27,19 @@ class Signature:
         """From [batch, *row_shape], as the graph takes it."""
         return batch[0] if self.batch_axis is None else np.moveaxis(batch, 0, self.batch_axis)
 
+    @property
+    def order(self) -> str:
+        """For the header."""
+        lengths = _long_axes(self.row_shape)
+        strides = [math.prod(lengths[axis + 1 :]) for axis in range(len(lengths))]
+        terms = [
+            f"{stride} * {letter}" for stride, letter in zip(strides, "ijklmnop", strict=False)
+        ]
+        place = " + ".join(terms).replace("+ 1 * ", "+ ")
+        return f"x holds the network's input, of shape {self.row_shape}, flattened" + (
+            f": [{', '.join('ijklmnop'[: len(lengths)])}] is x[{place}]." if lengths[1:] else "."
+        )
+
     def flattened(self, rows: Any) -> np.ndarray:
         """A table, from rows that are flat already or have the network's own shape."""
         table, size = as_numbers(rows), math.prod(self.row_shape)

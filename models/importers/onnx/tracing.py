@@ -48,6 +48,25 @@ class Traced:
         return self.index != OTHER_ROW
 
 
+@dataclass(frozen=True)
+class Joined(Traced):
+    """Parts of several tensors, with `tensor * MAX_TENSOR` added to their positions.
+
+    One part may be picked out again, as PyTorch does for the last of several LSTM layers.
+    """
+
+    title: str = ""  # of the node that joined them
+
+    @property
+    def problem(self) -> str:
+        return f"{self.title} joins different layers' outputs, which is not supported"
+
+    def picked(self, index: np.ndarray) -> Traced:
+        tensors = np.unique(index[index >= 0] // MAX_TENSOR)
+        require(len(tensors) == 1, self.problem)
+        return Traced(int(tensors[0]), np.where(index >= 0, index % MAX_TENSOR, index))
+
+
 Value = Traced | np.ndarray
 
 
@@ -71,7 +90,10 @@ class RowsMixed(ValueError):
 
 class NotSteps(ValueError):
     def __init__(self) -> None:
-        super().__init__("its input is not the steps and channels of an earlier layer, in order")
+        super().__init__(
+            "it works along other steps than the layers before it, or follows a dense layer or "
+            "a scaling that differs from step to step"
+        )
 
 
 def own_rows(index: np.ndarray) -> np.ndarray:
@@ -202,14 +224,18 @@ class Builder:
         index[is_own] = self.positions(tensor).reshape(-1, outputs)
         return Traced(tensor, index.reshape(*value.shape[:-1], outputs))
 
+    def likely_layouts(self) -> tuple[InputLayout, InputLayout]:
+        """With the input's last axis as its steps, and as its channels."""
+        size = self.shapes[0].size
+        last = next((length for length in reversed(self._row_shape) if length > 1), 1)
+        return InputLayout(last, size // last, last < size), InputLayout(size // last, last, False)
+
     def _layout_for(self, wanted: np.ndarray) -> InputLayout:
         size, stride = self.shapes[0].size, abs(wanted[1].max() - wanted[0].max())
         if wanted.size == size:
             return InputLayout(len(wanted), wanted.shape[1], bool(stride < wanted.shape[1]))
-        last = next((length for length in reversed(self._row_shape) if length > 1), 1)
-        if stride < last:
-            return InputLayout(last, size // last, last < size)
-        return InputLayout(size // last, last, False)
+        steps_last, channels_last = self.likely_layouts()
+        return steps_last if stride < steps_last.steps else channels_last
 
     def _flattened(self, tensor: int, wanted: np.ndarray) -> tuple[int, np.ndarray]:
         """A tensor of one step, and where these positions are in it."""

@@ -21,6 +21,11 @@ def normalisation(rows):
     return layer
 
 
+def rescaling(rows):
+    deviation = rows.std((0, 1))
+    return layers.Rescaling((1 / deviation).tolist(), (-rows.mean((0, 1)) / deviation).tolist())
+
+
 def residual(x, rows):
     x = layers.Conv1D(8, 5, strides=2, padding="same", activation="relu")(x)
     branch = chain(x, layers.SeparableConv1D(8, 3, padding="same"), layers.BatchNormalization())
@@ -33,7 +38,7 @@ def residual(x, rows):
 # fmt: off
 NETS = {
     "wrist_conv": lambda x, rows: chain(
-        x, normalisation(rows), layers.Conv1D(8, 5, padding="same", activation="relu"),
+        x, rescaling(rows), layers.Conv1D(8, 5, padding="same", activation="relu"),
         layers.BatchNormalization(), layers.MaxPooling1D(), layers.Conv1D(12, 3, activation="relu"),
         layers.BatchNormalization(), layers.Conv1D(12, 3, padding="same", activation="relu"),
         layers.GlobalAveragePooling1D(), layers.Dropout(0.1), layers.Dense(7, "softmax"),

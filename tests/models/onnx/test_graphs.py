@@ -1,0 +1,210 @@
+"""Graphs written by hand and at random, against ONNX Runtime."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+
+from octavo.codegen import compile_model
+from octavo.common.errors import OctavoError
+from octavo.models.importers.onnx import import_onnx
+from support.exported import EXPORTED
+from support.onnx_graphs import Graph, imported_outputs, mutated, random_graph, runtime_outputs
+
+
+def noise(*shape):
+    return np.random.default_rng(sum(shape)).normal(size=shape)
+
+
+def convolved(shape=(1, 3, 16), **attributes):
+    return Graph(shape).then("Conv", noise(4, 3, 3), noise(4), **attributes)
+
+
+def scores(count):
+    return Graph(["batch", 6]).then("MatMul", noise(6, count))
+
+
+def assert_right(model, task="regressor"):
+    network = import_onnx(model, task=task)
+    rows = 2 * noise(5, *network.row_shape)
+    expected = runtime_outputs(model, rows)
+    rounding = 1e-5 * (1 + np.abs(expected).max())
+    np.testing.assert_allclose(imported_outputs(network, rows), expected, 1e-4, rounding)
+    return network
+
+
+def kinds(network):
+    return [layer.kind for layer in network.model.form.layers]
+
+
+def test_random_graphs_are_right_or_refused():
+    refused = 0
+    for seed in range(250):
+        model = random_graph(seed)
+        try:
+            import_onnx(model, task="regressor").check()
+        except OctavoError as error:
+            assert "differs from ONNX" not in str(error), seed
+            refused += 1
+        else:
+            assert_right(model)
+    assert refused < 90
+
+
+def test_mutated_graphs_are_right_or_refused_in_one_line():
+    exported = [onnx.load(path) for path in sorted(EXPORTED.glob("*_ecg_*.onnx"))]
+    imported = 0
+    for seed in range(300):
+        model = mutated(
+            exported[seed // 2 % len(exported)] if seed % 2 else random_graph(seed), seed
+        )
+        try:
+            with warnings.catch_warnings(action="error"):
+                import_onnx(model, task="classifier").check()
+            imported += 1
+        except OctavoError as error:
+            assert str(error).isprintable() and len(str(error)) < 600, seed
+    assert 40 < imported < 200
+
+
+def test_batch_normalisation_is_folded_into_the_layer_before_or_after():
+    constants = (*noise(3, 4), [0.5, 1, 2, 3.0])
+    before = convolved().then("BatchNormalization", *constants).then("Relu")
+    assert kinds(assert_right(before.model())) == ["convolution", "relu", "flatten"]
+    after = before.then("BatchNormalization", *constants).then("Conv", noise(2, 2, 14), group=2)
+    assert kinds(assert_right(after.model())) == ["convolution", "relu", "convolution"]
+
+
+def test_a_cut_after_padding_becomes_a_causal_convolution():
+    graph = (
+        convolved(pads=[2, 2]).then("Slice", [0], [-2], [2]).then("Relu").then("Gather", -1, axis=2)
+    )
+    network = assert_right(graph.model())
+    assert kinds(network) == ["convolution", "relu", "step"]
+    assert network.model.form.layers[0].padding == (2, 0)
+
+
+def test_a_difference_of_the_input_may_come_before_the_first_convolution():
+    graph = Graph([1, 3, 16]).then("Slice", [1], [16], [2])
+    later = graph.last
+    graph.at("x").then("Slice", [0], [15], [2]).then("Sub", later).then("Conv", noise(4, 3, 3))
+    assert_right(graph.model())
+
+
+def test_one_part_of_joined_layers_can_be_picked_out_and_both_cannot():
+    graph = scores(3)
+    first = graph.last
+    graph.then("Tanh").then("Concat", first, axis=0)
+    with pytest.raises(OctavoError, match=r"'concat2' \(operator Concat\) joins different layers"):
+        import_onnx(graph.model())
+    assert kinds(assert_right(graph.then("Gather", [1]).model())) == ["convolution"]
+
+
+def test_one_slope_may_be_a_weight():
+    assert_right(scores(3).then("PRelu", [0.25]).model())
+
+
+@pytest.mark.parametrize(
+    ("shape", "first", "row_shape"),
+    [
+        ([8, 3, 16], ("Identity",), (3, 16)),  # exported with a whole batch as the example
+        ([3, 16], ("Unsqueeze", [0]), (3, 16)),
+        ([48], ("Reshape", [1, 3, 16]), (48,)),
+        (["batch", 48], ("Reshape", [-1, 3, 16]), (48,)),
+    ],
+)
+def test_the_batch_axis_may_be_fixed_or_absent(shape, first, row_shape):
+    def tail(graph):
+        return graph.then("Conv", noise(4, 3, 3)).then("ReduceMax", [2], keepdims=0).model()
+
+    network = import_onnx(tail(Graph(shape).then(*first)), task="regressor")
+    assert network.row_shape == row_shape
+    rows = noise(11, 3, 16)
+    expected = runtime_outputs(tail(Graph([1, 3, 16])), rows)
+    np.testing.assert_allclose(network.outputs(rows.reshape(11, -1)), expected, 1e-5)
+    np.testing.assert_allclose(imported_outputs(network, rows.reshape(11, -1)), expected, 1e-5)
+
+
+def test_example_rows_settle_an_open_time_axis():
+    model = (
+        convolved(["batch", 3, "time"]).then("GlobalAveragePool").then("Softmax", axis=1).model()
+    )
+    with pytest.raises(OctavoError, match=r"shape \(3, \?\).*example rows"):
+        compile_model(model)
+    rows = noise(30, 3, 20)
+    compiled = compile_model(model, rows)
+    assert (compiled.predict(rows) == runtime_outputs(model, rows).argmax(axis=1)).all()
+    header = " ".join(compiled.files["model.h"].replace("\n *", " ").split())
+    assert "of shape (3, 20), flattened: [i, j] is x[20 * i + j]" in header
+
+
+def test_rows_with_their_axes_swapped_are_refused():
+    model = convolved().then("GlobalMaxPool").then("Softmax", axis=1).model()
+    with pytest.raises(OctavoError, match=r"shape \(3, 16\).*\(9, 16, 3\); swap their axes"):
+        compile_model(model, noise(9, 16, 3))
+
+
+@pytest.mark.parametrize(
+    ("graph", "task", "classes", "link"),
+    [
+        (scores(3).then("Softmax"), None, 3, "softmax"),
+        (scores(3).then("LogSoftmax"), None, 3, "softmax"),
+        (scores(3).then("Softmax").then("Log"), None, 3, "softmax"),
+        (scores(3).then("ArgMax", axis=1, keepdims=0), None, 3, "softmax"),
+        (scores(1).then("Sigmoid"), None, 2, "logistic"),
+        (scores(1).then("Sigmoid"), "regressor", 0, "logistic"),
+        (scores(3).then("Sigmoid"), None, 0, "logistic"),
+        (scores(3).then("Sigmoid"), "classifier", 3, None),
+        (scores(3).then("Tanh").then("Mul", 5.0), None, 0, None),
+        (convolved(), None, 0, None),
+        (scores(1), None, 0, None),
+        (scores(1), "classifier", 2, "logistic"),
+        (scores(3), "classifier", 3, "softmax"),
+        (scores(3), "regressor", 0, None),
+    ],
+)
+def test_the_last_layer_or_the_option_says_what_a_network_is(graph, task, classes, link):
+    with warnings.catch_warnings(action="error"):
+        network = assert_right(graph.model(), task)
+    assert (network.model.n_classes, network.model.link) == (classes, link)
+    assert network.check() == 1
+
+
+def test_several_plain_values_are_taken_for_logits_and_it_says_so():
+    with pytest.warns(UserWarning, match="logits of 3 classes.*regressor"):
+        assert import_onnx(scores(3).model()).model.classes == (0, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("graph", "options", "message"),
+    [
+        (scores(3).then("Erf"), {}, r"^node 'erf1' \(operator Erf\) is not supported$"),
+        (scores(3).then("Relu", domain="custom"), {}, r"'relu1' \(operator Relu of 'custom'\)"),
+        (scores(6).then("Mul", "x"), {}, r"'mul1' \(operator Mul\).*must be a constant"),
+        (Graph([1, 1, 5, 5]).then("Conv", noise(2, 1, 3, 3)), {}, r"'conv0'.*along 2 axes"),
+        (scores(3).then("Softmax").then("Mul", 2.0), {}, "follows a softmax"),
+        (scores(3).then("Softmax", axis=0), {}, "over a single value"),
+        (convolved().then("Softmax", axis=1), {}, "all of a row's values"),
+        (scores(3).then("Cast", to=onnx.TensorProto.INT32), {}, "rounds the network's values"),
+        (scores(3).then("Dropout", 0.5, True), {}, "training mode"),
+        (scores(3).then("Softmax"), {"task": "regressor"}, "not a regressor"),
+        (scores(3), {"task": "both"}, "must be one of classifier, regressor"),
+        (scores(1), {"backend": "m2cgen"}, "m2cgen does not take"),
+    ],
+)
+def test_anything_else_is_refused_by_name(graph, options, message):
+    with pytest.raises(OctavoError, match=message):
+        compile_model(graph.model(), **options)
+
+
+@pytest.mark.parametrize(
+    "ending", [("Identity", {}), ("Sigmoid", {}), ("LogSoftmax", {}), ("ArgMax", {"axis": 1})]
+)
+def test_the_check_rejects_an_import_that_is_a_little_wrong(ending):
+    network = import_onnx(scores(3).then(ending[0], **ending[1]).model(), task="classifier")
+    (layer,) = network.model.form.layers
+    form = network.model.form.replace(layers=[layer.replace(bias=[0.05, 0, 0])])
+    with pytest.raises(OctavoError, match="differs from ONNX Runtime"):
+        replace(network, model=network.model.replace(form=form)).check(noise(400, 6))
