@@ -141,8 +141,10 @@ class Model(Schema):
     def _ignored_columns(self) -> set[int]:
         """Those that are neither read nor checked."""
         unchecked = set(self.accepts_nan) & set(self.accepts_infinity)
-        read = self.form.inputs_read() if self.inputs is None else self.inputs.columns
-        return unchecked - set(read.tolist())
+        return unchecked - set(self.columns_read().tolist())
+
+    def columns_read(self) -> np.ndarray:
+        return self.form.inputs_read() if self.inputs is None else self.inputs.columns
 
     def refuses(self, rows: Any) -> np.ndarray:
         """Which rows hold a NaN or an infinity that the estimator did not accept."""
@@ -163,6 +165,15 @@ class Model(Schema):
         if not self.is_binary:
             raise OctavoError("only a model of two classes has a margin")
         return _margin(self.scores(rows))
+
+    def decision_function(self, rows: Any) -> np.ndarray:
+        """A detector's score, which is negative for an outlier."""
+        if self.detector is None:
+            raise OctavoError("only an outlier detector has a decision_function")
+        margins = self.margin(rows)
+        return (
+            self.detector.offset * np.expm1(-margins) if self.detector.is_exponential else margins
+        )
 
     def predict(self, rows: Any) -> np.ndarray:
         """Indices into `classes`, or a regressor's values. A refused row gives -1, or NaN.

@@ -55,6 +55,15 @@ class CFile:
         """Appends C that nothing will ask for by name."""
         self.define_as(text, text)
 
+    def include(self, key: str, condition: str, text: str, is_table: bool) -> None:
+        """Appends a definition from another file."""
+        self.definitions[key] = condition, text
+        if is_table:
+            self._tables[key] = None
+
+    def is_table(self, key: str) -> bool:
+        return key in self._tables
+
     def struct(self, name: str, fields: Iterable[str]) -> str:
         body = "".join(f"    {field}\n" for field in fields)
         return self.define_as(name, f"typedef struct {{\n{body}}} {name};")

@@ -11,7 +11,7 @@ import numpy as np
 
 from octavo.codegen.c.native import load_library
 from octavo.codegen.c.text import check_name
-from octavo.codegen.model.emitter import INPUT_TYPES, Emitted, InputKind, Job
+from octavo.codegen.model.emitter import INPUT_TYPES, MIN_TOLERANCE, Emitted, InputKind, Job
 from octavo.codegen.model.front import emit_with_front
 from octavo.codegen.model.header import model_files
 from octavo.common.errors import OctavoError
@@ -25,7 +25,6 @@ from octavo.models.importers.onnx.signature import as_numbers
 from octavo.models.model import REFUSED, Model
 
 MAX_TUNING_ROWS = 2000
-MIN_TOLERANCE = 1e-6
 ERRORS = {-1: "a NaN or an infinity that the model does not accept", -2: "a value out of range"}
 
 

@@ -1,7 +1,7 @@
 """How a form becomes C: each has one registered emitter."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,14 +11,15 @@ from octavo.codegen.c.text import comment_text
 from octavo.common.errors import OctavoError
 from octavo.common.schema import import_modules
 from octavo.models.forms import Form
+from octavo.models.merging import as_composite, can_mix
 from octavo.models.model import Model
 
 InputKind = Literal["float32", "int16"]
 INPUT_TYPES = {"float32": "float", "int16": "int16_t"}
-EMITTER_PACKAGES = {"trees": "octavo.codegen.model.trees"}
+COMPOSITE_PACKAGE = "octavo.codegen.model.composite"
+EMITTER_PACKAGES = {"composite": COMPOSITE_PACKAGE, "trees": "octavo.codegen.model.trees"}
 NUMERIC_PACKAGE = "octavo.codegen.model.numeric.forms"
-# The forms whose emitters write several values. Any other is split into a model for each value.
-SEVERAL_VALUES: set[str] = set()
+MIN_TOLERANCE = 1e-6
 MAX_FLASH = 253_952
 CODE_RESERVE = 6_000
 
@@ -33,9 +34,10 @@ class Job:
     tolerance: float = 1e-3
     small: bool = False  # favour flash over speed
     outer: str = ""  # the model whose checks stand in front of this one, in the same file
-    # Given this, the model is a member of another. Its values may be off by this much, plus the
-    # tolerance of their size; but only by float32 rounding if `y[0]` is not zero on entry.
-    allowance: float | None = None
+    is_member: bool = False  # of a composite, which calls it whatever the switches say
+    # Given this, `NAME_predict` writes the scores and then a bound on the error of each. On entry,
+    # the first byte of `y` says how hard to try, from 0. Relative scores may all be shifted alike.
+    scores: Literal["absolute", "relative"] | None = None
 
     @property
     def input_type(self) -> str:
@@ -43,7 +45,7 @@ class Job:
 
     def signature(self, function: str) -> str:
         """Of "predict" or "probabilities"."""
-        storage = "static " if self.outer else ""
+        storage = "OCTAVO_OUTLINE " if self.is_member else "static " if self.outer else ""
         return f"{storage}int16_t {self.name}_{function}({self.parameters(function)})"
 
     def parameters(self, function: str) -> str:
@@ -65,8 +67,8 @@ class Job:
         return f'{text}, "{comment_text(names[column])}"' if names else text
 
     def switch(self, function: str) -> str:
-        """The macro that says whether "probabilities" or "label" is compiled."""
-        return f"{self.outer or self.name}_use_{function}".upper()
+        """The macro that says whether an optional function, such as "label", is compiled."""
+        return "" if self.is_member else f"{self.outer or self.name}_use_{function}".upper()
 
 
 @dataclass(frozen=True)
@@ -75,10 +77,12 @@ class Emitted:
     promise: list[str]  # sentences for the header
     table_bytes: int = 0
     non_finite: str = ""  # the header's sentence on NaN and infinity, for float inputs
+    self_test: Job | None = None  # whose examples and promise the self-test takes, if not the job's
 
 
 Emitter = Callable[[Job], Emitted]
 _emitters: dict[type[Form], Emitter] = {}
+_score_emitters: dict[type[Form], Emitter] = {}
 
 
 def emitter(form: type[Form]) -> Callable[[Emitter], Emitter]:
@@ -89,13 +93,25 @@ def emitter(form: type[Form]) -> Callable[[Emitter], Emitter]:
     return register
 
 
+def score_emitter(*forms: type[Form]) -> Callable[[Emitter], Emitter]:
+    """Registers what compiles these forms for a job that asks for `scores`."""
+
+    def register(function: Emitter) -> Emitter:
+        _score_emitters.update(dict.fromkeys(forms, function))
+        return function
+
+    return register
+
+
 def emit(job: Job) -> Emitted:
+    if job.scores and type(job.model.form) in _score_emitters:
+        return _score_emitters[type(job.model.form)](job)
+    if job.model.n_values > 1 and can_mix(job.model.form):
+        job = replace(job, model=as_composite(job.model))
     form = job.model.form
     import_modules(EMITTER_PACKAGES.get(form.kind, NUMERIC_PACKAGE))
     if type(form) not in _emitters:
         raise OctavoError(f"a model of form {form.kind!r} cannot be compiled on its own")
-    if job.model.n_values > 1 and form.kind not in SEVERAL_VALUES:
-        raise OctavoError(f"a model of form {form.kind!r} cannot give several values")
     emitted = _emitters[type(form)](job)
     check_fits(emitted.table_bytes, "this model")
     return emitted

@@ -7,9 +7,11 @@ import numpy as np
 
 from octavo.codegen.c.kernels import RUNTIME, runtime, runtime_version
 from octavo.codegen.c.templates import render
+from octavo.codegen.model.composite.detector import with_decision_function
 from octavo.codegen.model.emitter import Emitted, Job
 from octavo.codegen.model.self_test import define_self_test
 from octavo.common.errors import OctavoError
+from octavo.models.forms.composite import simple_models
 from octavo.models.forms.neighbours import Neighbours
 from octavo.models.forms.trees import TreeEnsemble
 
@@ -32,11 +34,13 @@ def model_files(job: Job, emitted: Emitted, notes: Sequence[str] = ()) -> dict[s
     """`notes` end the comment at the top of the header."""
     if f"{job.name}.h".lower() == RUNTIME:
         raise OctavoError(f"the name {job.name!r} is taken by a header of Octavo's; choose another")
+    if job.model.detector:
+        emitted = with_decision_function(job, emitted)
     c = emitted.c
     if job.model.classes:
         with c.only_if(job.switch("label")):
             c.add(_label_function(job))
-    define_self_test(c, job)
+    define_self_test(c, emitted.self_test or job)
     source = render(
         "model/model.c.j2",
         job=job,
@@ -51,7 +55,8 @@ def model_files(job: Job, emitted: Emitted, notes: Sequence[str] = ()) -> dict[s
 
 def _header(job: Job, emitted: Emitted, notes: Sequence[str]) -> str:
     form, floats = job.model.form, job.inputs == "float32"
-    promise = emitted.promise + [EQUAL_DISTANCES] * isinstance(form, Neighbours)
+    has_neighbours = any(isinstance(each.form, Neighbours) for each in simple_models(job.model))
+    promise = emitted.promise + [EQUAL_DISTANCES] * has_neighbours
     promise += [emitted.non_finite] * bool(floats and emitted.non_finite)
     compares_inputs = isinstance(form, TreeEnsemble) and job.model.inputs is None
     rounding = [AT_A_THRESHOLD if compares_inputs else ROUNDED] * floats

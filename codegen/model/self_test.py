@@ -19,7 +19,7 @@ LINE_STEPS = 16
 # Times its distance from the middle, by which a row is moved out of the calibration range.
 FAR = 40
 # Reading their tables would keep those in every program that calls the self-test.
-OPTIONAL_FUNCTIONS = ("label", "probabilities")
+OPTIONAL_FUNCTIONS = ("label", "probabilities", "decision_function")
 WRONG_TABLE = 100
 # The same for a row that the 24-bit pass leaves to soft-float.
 FARTHER = 10_000
@@ -40,7 +40,10 @@ def define_self_test(c: CFile, job: Job) -> None:
             if job.model.n_values:
                 errors = tolerance * (np.abs(answers).max(axis=0) + _spreads(job))
                 c.table(f"{job.name}_test_errors", "float", errors)
-        checksums = table_checksums(c, skipped={SWITCH, *map(job.switch, OPTIONAL_FUNCTIONS)})
+        optional = [SWITCH, *map(job.switch, OPTIONAL_FUNCTIONS)]
+        conditions = {condition for condition, _ in c.definitions.values()}
+        skipped = {each for each in conditions if any(macro in each for macro in optional)}
+        checksums = table_checksums(c, skipped)
         tables = {"checksums": checksums, "multiplier": MULTIPLIER, "wrong_table": WRONG_TABLE}
         c.add(render("model/self_test.c.j2", job=job, rows=len(rows), **tables))
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from octavo.common.errors import OctavoError
-from octavo.models.forms.neighbours import Neighbours
+from octavo.models.forms.composite import simple_models
 from octavo.models.forms.trees import FLOAT32_MAX, TreeEnsemble
 from octavo.models.importers.answers import answerable, ask, is_sparse, sample, take
 from octavo.models.importers.estimator import MAX_EXAMPLES, import_estimator, too_finely_split
@@ -22,12 +22,12 @@ from octavo.models.importers.resolution import (
     unresolved,
     worst_column,
 )
+from octavo.models.importers.ties import class_ties, unsettled_scores
+from octavo.models.links import SIGMOID_UNDERFLOW
 from octavo.models.model import Model
 
 MAX_SLOW_ROWS = 2000  # for forms other than trees, which may visit every stored point
 TOLERANCE = 1e-3  # of a probability, and of a value beside its size plus the values' spread
-# Scores tie within this share of their size. XGBoost adds up hundreds of leaves in float32.
-TIE = 1e-5
 # Trees and neighbours answer in steps, so any float64 data has a rare row that rounding moves.
 MAX_ROUNDED_SHARE, MAX_ROUNDED_ROWS = 0.005, 2
 MADE_UP = "rows made up from the model"
@@ -64,6 +64,8 @@ class Comparison:
             gaps = np.abs(model.link_probabilities(self.scores) - theirs.probabilities).max(axis=1)
             # An estimator that works in float32 loses this much of a score that is huge.
             off = gaps > TOLERANCE + 2.0**-22 * np.abs(self.scores).min(axis=1)
+            if model.link == "logistic":  # one against the rest, whose shares may all underflow
+                off &= model.is_binary | (self.scores.max(axis=1) > SIGMOID_UNDERFLOW)
         return ~same_answers(model, ours, theirs.predictions), off
 
     @property
@@ -73,9 +75,9 @@ class Comparison:
     def broken(self, steps: np.ndarray) -> np.ndarray:
         """Rows whose difference is no tie. `steps` is how closely each value is known."""
         differs, off = self._gaps
-        broken = off | (differs & ~_class_ties(self.model, self.scores))
-        if isinstance(self.model.form, Neighbours) and broken.any():
-            broken[broken] = ~_distance_ties(self.model, self.table[broken], steps[broken])
+        broken = off | (differs & ~class_ties(self.model, self.scores))
+        if broken.any():
+            broken[broken] = ~unsettled_scores(self.model, self.table, steps, broken)
         return broken
 
 
@@ -86,7 +88,8 @@ def check_import(estimator: Any, model: Model, rows: Any = None, integers: bool 
     the model accepts, it makes some up.
     """
     if rows is not None:
-        rows = sample(rows, MAX_EXAMPLES if isinstance(model.form, TreeEnsemble) else MAX_SLOW_ROWS)
+        is_quick = all(isinstance(each.form, TreeEnsemble) for each in simple_models(model))
+        rows = sample(rows, MAX_EXAMPLES if is_quick else MAX_SLOW_ROWS)
         if len(usable := answerable(model, rows)):
             require_absent_cells_are_zeros(estimator, model, rows := take(rows, usable))
             return _check(Comparison(estimator, model, rows), "example rows")
@@ -171,31 +174,11 @@ def same_answers(model: Model, ours: np.ndarray, theirs: np.ndarray) -> np.ndarr
     """Where classes are equal, or values within the tolerance. The C refuses one past float32."""
     if model.classes:
         return ours == theirs
+    if model.output_classes:
+        return ((ours == theirs) | (np.isnan(ours) & np.isnan(theirs))).all(axis=1)
     if ours.ndim == 2:
         columns = zip(ours.T, theirs.T, strict=True)
         return np.logical_and.reduce([same_answers(model, *pair) for pair in columns])
     ours, theirs = (np.where(np.abs(each) <= FLOAT32_MAX, each, np.nan) for each in (ours, theirs))
     finite = theirs[np.isfinite(theirs)]
     return np.isclose(ours, theirs, TOLERANCE, TOLERANCE * finite.std() if len(finite) else 0, True)
-
-
-def _class_ties(model: Model, scores: np.ndarray) -> np.ndarray:
-    """Rows whose class hangs on scores that are equal but for rounding."""
-    if model.classes is None or model.n_classes == 1:
-        return np.zeros(len(scores), bool)
-    if model.pairwise or scores.shape[1] == 1:
-        gaps = np.abs(scores).min(axis=1)
-    else:
-        gaps = np.diff(np.sort(scores, axis=1)[:, -2:], axis=1)[:, 0]
-    sizes = np.abs(scores.max(axis=1))
-    return gaps < TIE * (sizes + np.median(sizes))
-
-
-def _distance_ties(model: Model, table: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Rows whose last neighbour is no nearer than the next point, or that lie on a point."""
-    form, (columns, _, matrix, _) = model.form, model.affine()
-    assert isinstance(form, Neighbours)
-    nearest = form.nearest_distances(table if model.inputs is None else model.inputs.apply(table))
-    slack = 4 * (steps[:, columns] @ np.abs(matrix).T).sum(axis=1) + 1e-6 * nearest[:, form.k - 1]
-    ties = nearest[:, form.k] - nearest[:, form.k - 1] <= slack
-    return ties | ((nearest[:, 0] <= slack) & (form.weighting == "distance"))

@@ -1,5 +1,7 @@
 """From an estimator, a pipeline or a search object to one Model."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from pydantic import ValidationError
 from octavo.common.arrays import dense
 from octavo.common.errors import OctavoError
 from octavo.common.schema import first_problem
+from octavo.models.forms.composite import Member
 from octavo.models.forms.trees import TreeEnsemble, as_compared
 from octavo.models.importers.answers import (
     answerable,
@@ -20,18 +23,20 @@ from octavo.models.importers.answers import (
 )
 from octavo.models.importers.columns import FLOAT64, Column, as_inputs
 from octavo.models.importers.readings import shortest_decimals
-from octavo.models.importers.registry import Lowered, identity, importer, refuse
+from octavo.models.importers.registry import Composition, Lowered, importer, labels_of
 from octavo.models.importers.thresholds import (
     after_projection,
     fold_into_trees,
     split_finer_than_float32,
     was_fitted_in_float32,
 )
-from octavo.models.importers.transformers import apply_step, flat_steps
-from octavo.models.model import Label, Model
+from octavo.models.importers.transformers import apply_step
+from octavo.models.importers.wrappers import FeatureSubset, unwrap
+from octavo.models.merging import composite_of
+from octavo.models.model import Model
+from octavo.models.score_steps import Winners
 
 MAX_EXAMPLES = 50_000
-SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"}
 
 
 def import_estimator(estimator: Any, rows: Any = None) -> Model:
@@ -41,30 +46,24 @@ def import_estimator(estimator: Any, rows: Any = None) -> Model:
     at a tree's threshold goes the way of the reading that it stands for. Without them, rows are
     taken to be short decimals in float64, unless the trees' thresholds show otherwise.
     """
-    steps, final = _unwrap(estimator)
-    lower = importer.find(final)
-    for step in (*steps, final):
-        _require_fitted(step)
+    steps, final = unwrap(estimator)
     try:
-        lowered = lower(final)
+        lowered = _lower(steps, final)
         first = steps[0] if steps else final
-        n_features = first.n_features_in_ if steps else lowered.form.n_inputs
+        is_bare = not steps and isinstance(lowered, Lowered)
         names = getattr(first, "feature_names_in_", getattr(first, "feature_names", None))
-        no_rows = np.empty((0, n_features))
-        columns = _columns(steps, n_features, _fitted_type(lowered, steps, no_rows))
-        model = Model(
-            n_features=n_features,
-            classes=_labels(final) or lowered.classes,
-            feature_names=None if names is None else tuple(map(str, names)),
-            link=lowered.link,
-            pairwise=lowered.pairwise,
-            threshold=lowered.threshold,
-            **_stages(lowered, steps, columns, no_rows),
+        reader = _ModelReader(
+            lowered.form.n_inputs if is_bare else first.n_features_in_,  # type: ignore[union-attr]
+            None if names is None else tuple(map(str, names)),
         )
-        model = _with_accepted_values(model, estimator, columns if steps else None)
-        if rows is None or not (steps or lowered.wide_thresholds):
+        model = _with_accepted_values(reader.read(steps, final, lowered), estimator, reader.parts)
+        if rows is None or (is_bare and not lowered.wide_thresholds):  # type: ignore[union-attr]
             return model
-        return _for_rows(model, lowered, steps, sample(rows, MAX_EXAMPLES))
+        rows = sample(rows, MAX_EXAMPLES)
+        reader = replace(reader, rows=take(rows, answerable(model, rows)), parts=[])
+        return reader.read(steps, final, lowered).replace(
+            accepts_nan=model.accepts_nan, accepts_infinity=model.accepts_infinity
+        )
     except AttributeError as error:
         raise OctavoError(
             f"this {type(final).__name__} cannot be imported ({error}), "
@@ -76,22 +75,68 @@ def import_estimator(estimator: Any, rows: Any = None) -> Model:
         ) from error
 
 
-def _unwrap(estimator: Any) -> tuple[list[Any], Any]:
-    """The preprocessing steps, and the estimator that they feed."""
-    library, name = identity(estimator)
-    if library == "sklearn" and name in SEARCHES:
-        if not hasattr(estimator, "best_estimator_"):
-            refuse(estimator, "no best_estimator_ (not fitted, or refit=False)")
-        return _unwrap(estimator.best_estimator_)
-    if (library, name) == ("sklearn", "FrozenEstimator"):
-        return _unwrap(estimator.estimator)
-    if (library, name) == ("sklearn", "Pipeline"):
-        *earlier, last = (step for _, step in estimator.steps)
-        if last in (None, "passthrough"):
-            refuse(estimator, "no model as its last step")
-        later_steps, final = _unwrap(last)
-        return flat_steps(*earlier) + later_steps, final
-    return [], estimator
+@dataclass(frozen=True)
+class _ModelReader:
+    """Makes Models of an estimator and of those inside it, all on the same raw row."""
+
+    n_features: int
+    feature_names: tuple[str, ...] | None
+    rows: Any = None  # examples that the whole estimator accepts
+    # Each simple model so far, and the columns that its form is given.
+    parts: list[tuple[Model, list[Column]]] = field(default_factory=list)
+
+    def read(self, steps: list[Any], final: Any, lowered: Lowered | Composition) -> Model:
+        if isinstance(lowered, Composition):
+            return lowered.combine([self.read(*inner) for inner in _inside(steps, lowered)])
+        no_rows, outputs = np.empty((0, self.n_features)), lowered.output_classes
+        columns = _columns(steps, self.n_features, _fitted_type(lowered, steps, no_rows))
+        model = Model(
+            n_features=self.n_features,
+            classes=None if outputs else labels_of(final) or lowered.classes,
+            feature_names=self.feature_names,
+            link=lowered.link,
+            pairwise=lowered.pairwise,
+            threshold=lowered.threshold,
+            detector=lowered.detector,
+            **_stages(lowered, steps, columns, no_rows),
+        )
+        model = _accepting_what_it_can(model, columns)
+        if self.rows is not None and (steps or lowered.wide_thresholds):
+            model = _for_rows(model, lowered, steps, self.rows)
+        self.parts.append((model, columns))
+        if not outputs:
+            return model
+        sizes = [1 if model.n_values == len(outputs) else len(own) for own in outputs]
+        member = Member(model=model, steps=(Winners(sizes=tuple(sizes)),))
+        return composite_of([member], output_classes=[labels_of(final, own) for own in outputs])
+
+
+def _lower(steps: list[Any], final: Any) -> Lowered | Composition:
+    lower = importer.find(final)
+    for step in (*steps, final):
+        _require_fitted(step)
+    return lower(final)
+
+
+def _inside(
+    steps: list[Any], composition: Composition
+) -> Iterator[tuple[list[Any], Any, Lowered | Composition]]:
+    """For each of its estimators: all the steps from the raw row, the last, and that lowered."""
+    for place, estimator in enumerate(composition.estimators):
+        own, final = unwrap(estimator)
+        subset = [FeatureSubset(composition.features[place])] if composition.features else []
+        yield [*steps, *subset, *own], final, _lower(own, final)
+
+
+def _simple_parts(estimator: Any) -> Iterator[tuple[list[Any], Lowered]]:
+    """Each estimator in it that holds no other, with the steps in front of that."""
+    steps, final = unwrap(estimator)
+    pending = [(steps, final, _lower(steps, final))]
+    for steps, _, lowered in pending:
+        if isinstance(lowered, Composition):
+            pending += _inside(steps, lowered)
+        else:
+            yield steps, lowered
 
 
 def _through(steps: list[Any], columns: list[Column]) -> list[Column]:
@@ -118,20 +163,22 @@ def _fitted_type(lowered: Lowered, steps: list[Any], table: np.ndarray) -> type:
 
 def in_fitted_type(estimator: Any, table: np.ndarray) -> np.ndarray:
     """Rows that were read from text, which records no type, as the estimator was fitted on them."""
-    steps, final = _unwrap(estimator)
     some = sample(table, 200)
     singles = as_compared(some)
     if not (np.isnan(some) | (some == singles) | (some == shortest_decimals(singles))).all():
         return table  # they have more digits than a float32 is saved with
-    lowered = importer.find(final)(final)
-    return table.astype(_fitted_type(lowered, steps, sample(table, MAX_EXAMPLES)))
+    some = sample(table, MAX_EXAMPLES)
+    types = [_fitted_type(lowered, steps, some) for steps, lowered in _simple_parts(estimator)]
+    return table.astype(np.float32 if np.float32 in types else np.float64)
 
 
 def too_finely_split(estimator: Any, n_features: int) -> int | None:
     """A column in which the estimator tells apart readings that share a float32."""
-    steps, final = _unwrap(estimator)
-    columns = _columns(steps, n_features, np.float64)
-    return split_finer_than_float32(importer.find(final)(final), columns)
+    for steps, lowered in _simple_parts(estimator):
+        column = split_finer_than_float32(lowered, _columns(steps, n_features, np.float64))
+        if column is not None:
+            return column
+    return None
 
 
 def _stages(
@@ -152,8 +199,7 @@ def _stages(
 
 def _for_rows(model: Model, lowered: Lowered, steps: list[Any], rows: Any) -> Model:
     """The model again, rounding as its estimator does on rows like these."""
-    usable = answerable(model, rows)
-    given = as_fitted(model, take(rows, usable))
+    given = as_fitted(model, rows)
     dtypes = list(given.dtypes) if hasattr(given, "iloc") else [given.dtype] * model.n_features
     columns = [
         # scikit-learn works on pandas' nullable types in float64.
@@ -164,7 +210,7 @@ def _for_rows(model: Model, lowered: Lowered, steps: list[Any], rows: Any) -> Mo
         )
         for index, dtype in enumerate(dtypes)
     ]
-    table = model.as_rows(rows)[usable]
+    table = model.as_rows(rows)
     return model.replace(**_stages(lowered, steps, _through(steps, columns), table, given))
 
 
@@ -179,38 +225,37 @@ def _require_fitted(estimator: Any) -> None:
         raise OctavoError(f"this {type(estimator).__name__} is not fitted yet") from error
 
 
-def _labels(estimator: Any) -> tuple[Any, ...]:
-    classes = getattr(estimator, "classes_", ())
-    labels = tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
-    if others := [label for label in labels if not isinstance(label, Label)]:
-        refuse(estimator, f"labels of type {type(others[0]).__name__}")
-    return labels
+def _accepting_what_it_can(model: Model, columns: list[Column]) -> Model:
+    """Arithmetic on the inputs would spread NaN or infinity, so only a filled NaN may enter it."""
+    everywhere = set(range(model.n_features))
+    sources = [s for column in columns for s in column.sources() if model.inputs is not None]
+    return model.replace(
+        accepts_nan=sorted(everywhere - {s.index for s in sources if not s.is_filled}),
+        accepts_infinity=sorted(everywhere - {s.index for s in sources}),
+    )
 
 
-def _with_accepted_values(model: Model, estimator: Any, columns: list[Column] | None) -> Model:
+def _with_accepted_values(
+    model: Model, estimator: Any, parts: list[tuple[Model, list[Column]]]
+) -> Model:
     """Asks the estimator where it takes NaN and infinity: that differs between releases."""
     everywhere = list(range(model.n_features))
 
     def accepted(value: float) -> set[int]:
         if _accepts(estimator, model, everywhere, value):
             return set(everywhere)
-        if columns is None:
-            return set()
-        # Columns that go through the same steps are treated alike.
+        # Columns that go through the same steps, to the same models, are treated alike.
         routes: list[list[Any]] = [[] for _ in everywhere]
-        for source in (source for column in columns for source in column.sources()):
-            routes[source.index].append(source.route)
+        for part, (_, columns) in enumerate(parts):
+            for source in (source for column in columns for source in column.sources()):
+                routes[source.index].append((part, source.route))
         groups: dict[tuple[Any, ...], list[int]] = {}
         for index, route in enumerate(routes):
             groups.setdefault(tuple(sorted(set(route))), []).append(index)
         return {i for g in groups.values() if _accepts(estimator, model, g, value) for i in g}
 
-    nan, infinity = accepted(np.nan), accepted(np.inf)
-    if model.inputs is not None and columns is not None:
-        # Arithmetic on the inputs would spread such a value, so only a filled NaN may enter it.
-        sources = [source for column in columns for source in column.sources()]
-        nan -= {source.index for source in sources if not source.is_filled}
-        infinity -= {source.index for source in sources}
+    nan = accepted(np.nan).intersection(*(part.accepts_nan for part, _ in parts))
+    infinity = accepted(np.inf).intersection(*(part.accepts_infinity for part, _ in parts))
     return model.replace(accepts_nan=sorted(nan), accepts_infinity=sorted(infinity))
 
 

@@ -10,7 +10,6 @@ from octavo.models.importers.registry import (
     Lowered,
     importer,
     require_numeric_splits,
-    require_one_output,
 )
 
 TREES = (
@@ -32,8 +31,9 @@ def nodes_of(estimator: Any) -> Nodes:
 
 
 def values_of(estimator: Any) -> np.ndarray:
-    """Each node's class shares, or its value."""
-    return estimator.tree_.value[:, 0]
+    """Each node's class shares, or its value, for one output after another."""
+    tree = estimator.tree_
+    return np.hstack([tree.value[:, output, :count] for output, count in enumerate(tree.n_classes)])
 
 
 @importer(
@@ -42,10 +42,11 @@ def values_of(estimator: Any) -> np.ndarray:
     *("ExtraTreesClassifier", "ExtraTreesRegressor"),
 )
 def _forest(estimator: Any) -> Lowered:
-    require_one_output(estimator, estimator.n_outputs_)
     require_numeric_splits(estimator)
     members = getattr(estimator, "estimators_", [estimator])
     trees = tuple(nodes_of(member).tree(values_of(member)) for member in members)
     base = np.zeros(trees[0].leaves.shape[1])
     form = TreeEnsemble(width=estimator.n_features_in_, trees=trees, base=base, combine="mean")
+    if hasattr(estimator, "classes_") and estimator.n_outputs_ > 1:
+        return Lowered(form, output_classes=estimator.classes_)
     return Lowered(form, "identity" if hasattr(estimator, "classes_") else None)

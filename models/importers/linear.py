@@ -6,7 +6,7 @@ import numpy as np
 
 from octavo.common.arrays import dense
 from octavo.models.forms.linear import Linear
-from octavo.models.importers.registry import Lowered, importer, refuse, require_one_output
+from octavo.models.importers.registry import Lowered, importer
 from octavo.models.links import Link
 
 SGD_LINKS: dict[str, Link] = {"log_loss": "logistic", "modified_huber": "huber"}
@@ -21,11 +21,10 @@ def linear_form(estimator: Any, factor: float = 1) -> Linear:
 @importer(
     *("LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV"),
     *("BayesianRidge", "HuberRegressor", "SGDRegressor", "LinearSVR"),
+    *("MultiTaskLasso", "MultiTaskLassoCV", "MultiTaskElasticNet", "MultiTaskElasticNetCV"),
 )
 def _regressor(estimator: Any) -> Lowered:
-    form = linear_form(estimator)
-    require_one_output(estimator, form.n_scores)
-    return Lowered(form)
+    return Lowered(linear_form(estimator))
 
 
 @importer("LinearSVC", "Perceptron", "PassiveAggressiveClassifier")
@@ -35,9 +34,9 @@ def _classifier(estimator: Any) -> Lowered:
 
 @importer("RidgeClassifier", "RidgeClassifierCV")
 def _ridge_classifier(estimator: Any) -> Lowered:
-    if estimator._label_binarizer.y_type_.startswith("multilabel"):
-        refuse(estimator, "several labels per row")
-    return Lowered(linear_form(estimator))
+    form = linear_form(estimator)
+    is_multilabel = estimator._label_binarizer.y_type_.startswith("multilabel")
+    return Lowered(form, output_classes=[(0, 1)] * form.n_scores if is_multilabel else None)
 
 
 @importer("SGDClassifier")

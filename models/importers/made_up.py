@@ -3,6 +3,7 @@
 import numpy as np
 
 from octavo.models.float_order import from_ordinal, to_ordinal
+from octavo.models.forms.composite import Composite
 from octavo.models.forms.kernel import KernelMachine
 from octavo.models.forms.neighbours import Neighbours
 from octavo.models.forms.quadratic import Quadratic
@@ -13,6 +14,7 @@ from octavo.models.model import Model
 ROWS = 200
 INT16 = np.iinfo(np.int16)
 FAR = 1e30  # a threshold beyond this only parts the numbers from infinity or NaN
+MAX_MEMBERS = 20  # of a composite, that rows are made up from
 MIN_THRESHOLDS = 4  # to tell a column's spread by
 
 
@@ -77,6 +79,15 @@ def _typical_rows(model: Model) -> np.ndarray:
 def _form_inputs(model: Model, random: np.random.Generator) -> np.ndarray:
     form = model.form
     noise = random.normal(size=(ROWS, form.n_inputs))
+    if isinstance(form, Composite):
+        # Each column comes from a member that reads it, and they take turns at that.
+        readers = np.zeros(form.n_inputs, int)
+        for member in form.members[:MAX_MEMBERS]:
+            read = member.model.columns_read()
+            readers[read] += 1
+            turns = np.arange(ROWS)[:, None] % readers[read] == 0
+            noise[:, read] = np.where(turns, _typical_rows(member.model)[:, read], noise[:, read])
+        return noise
     if isinstance(form, TreeEnsemble):
         features, thresholds = form.split_features, form.split_thresholds
         near = np.abs(thresholds) < FAR

@@ -4,19 +4,18 @@ from typing import Any
 
 from octavo.models.forms.dense import DenseNet
 from octavo.models.forms.linear import Linear
-from octavo.models.importers.registry import Lowered, importer, refuse, require_one_output
+from octavo.models.importers.registry import Lowered, importer
 
 
 @importer("MLPClassifier")
 def _classifier(estimator: Any) -> Lowered:
     if estimator.out_activation_ == "logistic" and estimator.n_outputs_ > 1:
-        refuse(estimator, "several labels per row")
+        return Lowered(_net(estimator), output_classes=[(0, 1)] * estimator.n_outputs_)
     return Lowered(_net(estimator), estimator.out_activation_)
 
 
 @importer("MLPRegressor")
 def _regressor(estimator: Any) -> Lowered:
-    require_one_output(estimator, estimator.n_outputs_)
     return Lowered(_net(estimator), "exp" if estimator.out_activation_ == "exp" else None)
 
 

@@ -1,10 +1,12 @@
 """k nearest neighbours."""
 
+import copy
 from typing import Any
 
 from octavo.common.arrays import dense
 from octavo.models.forms.neighbours import Neighbours
-from octavo.models.importers.registry import Lowered, importer, refuse, require_one_output
+from octavo.models.importers.ensembles import one_for_each_output
+from octavo.models.importers.registry import Composition, Lowered, importer, refuse
 
 METRICS = {
     **dict.fromkeys(["euclidean", "l2"], "euclidean"),
@@ -14,10 +16,12 @@ METRICS = {
 
 
 @importer("KNeighborsClassifier", "KNeighborsRegressor")
-def _neighbours(estimator: Any) -> Lowered:
+def _neighbours(estimator: Any) -> Lowered | Composition:
     points = dense(estimator._fit_X)
     targets = dense(estimator._y).reshape(len(points), -1)
-    require_one_output(estimator, targets.shape[1])
+    if targets.shape[1] > 1:
+        outputs = [_one_output(estimator, output) for output in range(targets.shape[1])]
+        return Composition(outputs, one_for_each_output)
     if estimator.effective_metric_ not in METRICS:
         refuse(estimator, f"metric={estimator.metric!r}, p={estimator.p}")
     if callable(estimator.weights):
@@ -32,3 +36,11 @@ def _neighbours(estimator: Any) -> Lowered:
         metric=METRICS[estimator.effective_metric_],
     )
     return Lowered(form, "identity" if n_classes else None)
+
+
+def _one_output(estimator: Any, output: int) -> Any:
+    single = copy.copy(estimator)
+    single._y = estimator._y[:, output]
+    if hasattr(estimator, "classes_"):
+        single.classes_ = estimator.classes_[output]
+    return single

@@ -1,6 +1,6 @@
 """Which function lowers which class. Subclasses are not matched: they may predict differently."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NoReturn, TypeVar
 
@@ -10,6 +10,7 @@ from octavo.common.errors import OctavoError
 from octavo.common.schema import import_modules
 from octavo.models.forms import Form
 from octavo.models.links import Link
+from octavo.models.model import Detector, Label, Model
 
 # As a threshold, this gives a margin of exactly zero to the second class.
 JUST_BELOW_ZERO = -float(np.finfo(np.float64).tiny)
@@ -26,6 +27,18 @@ class Lowered:
     classes: tuple[int, ...] | None = None  # for a classifier that has no `classes_`
     wide_thresholds: list[np.ndarray] | None = None  # of trees that compare in float64
     splits_on_values: bool = False  # whether the first value to go right was a training value
+    # Of several outputs, each has a score for each of its classes, or else one for its second.
+    output_classes: Sequence[Any] | None = None
+    detector: Detector | None = None
+
+
+@dataclass(frozen=True)
+class Composition:
+    """An estimator made of others. `combine` gets their Models, each of which takes the raw row."""
+
+    estimators: Sequence[Any]
+    combine: Callable[[list[Model]], Model]
+    features: Sequence[np.ndarray] | None = None  # the columns that each is given, if not all
 
 
 class Registry(Generic[Function]):
@@ -52,7 +65,7 @@ class Registry(Generic[Function]):
         return self._functions[identity(estimator)]
 
 
-importer: Registry[Callable[[Any], Lowered]] = Registry("a model")
+importer: Registry[Callable[[Any], Lowered | Composition]] = Registry("a model")
 
 
 def identity(estimator: Any) -> tuple[str, str]:
@@ -62,6 +75,15 @@ def identity(estimator: Any) -> tuple[str, str]:
 
 def refuse(estimator: Any, what: str) -> NoReturn:
     raise OctavoError(f"{type(estimator).__name__} with {what} is not supported")
+
+
+def labels_of(estimator: Any, classes: Any = None) -> tuple[Label, ...]:
+    """Its `classes_`, or the given ones, as plain values."""
+    classes = getattr(estimator, "classes_", ()) if classes is None else classes
+    labels = tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
+    if others := [label for label in labels if not isinstance(label, Label)]:
+        refuse(estimator, f"labels of type {type(others[0]).__name__}")
+    return labels
 
 
 def require_numeric_splits(estimator: Any) -> None:

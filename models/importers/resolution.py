@@ -5,9 +5,11 @@ import warnings
 import numpy as np
 
 from octavo.common.errors import OctavoError
+from octavo.models.forms.composite import all_members, simple_models
 from octavo.models.forms.neighbours import Neighbours
 from octavo.models.forms.trees import TreeEnsemble, as_compared
 from octavo.models.model import Model
+from octavo.models.score_steps import Isotonic, PairwiseVotes, Winners
 
 # A column is coarse if one float32 step exceeds this share of its standard deviation.
 MAX_STEP = 1e-3
@@ -26,7 +28,14 @@ def float32_steps(table: np.ndarray) -> np.ndarray:
 
 
 def is_smooth(model: Model) -> bool:
-    return not isinstance(model.form, TreeEnsemble | Neighbours)
+    """Whether its scores have no steps."""
+    return not any(
+        isinstance(each.form, TreeEnsemble | Neighbours) for each in simple_models(model)
+    ) and not any(
+        (member.gives == "answer" and member.model.classes)
+        or any(isinstance(step, Isotonic | PairwiseVotes | Winners) for step in member.steps)
+        for member in all_members(model)
+    )
 
 
 def _centres_and_spreads(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,14 +14,14 @@ from octavo.models.importers.registry import JUST_BELOW_ZERO, Lowered, importer,
 
 @importer("SVR", "NuSVR")
 def _regressor(estimator: Any) -> Lowered:
-    return Lowered(_machine(estimator, dense(estimator.dual_coef_)))
+    return Lowered(machine(estimator, dense(estimator.dual_coef_)))
 
 
 @importer("SVC", "NuSVC")
 def _classifier(estimator: Any) -> Lowered:
     duals = dense(estimator.dual_coef_)
     if len(estimator.classes_) == 2:
-        return Lowered(_machine(estimator, duals), threshold=JUST_BELOW_ZERO)
+        return Lowered(machine(estimator, duals), threshold=JUST_BELOW_ZERO)
     if estimator.break_ties:
         refuse(estimator, "break_ties=True")
     bounds = itertools.pairwise(np.concatenate([[0], np.cumsum(estimator.n_support_)]))
@@ -31,10 +31,10 @@ def _classifier(estimator: Any) -> Lowered:
     for row, (first, second) in zip(weights, pairs, strict=True):
         row[owned[first]] = duals[second - 1, owned[first]]
         row[owned[second]] = duals[first, owned[second]]
-    return Lowered(_machine(estimator, weights), pairwise=True)
+    return Lowered(machine(estimator, weights), pairwise=True)
 
 
-def _machine(estimator: Any, weights: np.ndarray) -> Form:
+def machine(estimator: Any, weights: np.ndarray) -> Form:
     vectors = dense(estimator.support_vectors_)
     if estimator.kernel not in ("linear", "poly", "rbf"):
         refuse(estimator, f"kernel={estimator.kernel!r}")

@@ -158,13 +158,6 @@ def test_what_is_not_modelled_is_refused_by_name(estimator, named):
         import_estimator(fitted(estimator, np.abs(X).round(), y))
 
 
-@pytest.mark.parametrize("name", ["tree", "ridge", "neighbours", "mlp", "xgboost"])
-def test_several_outputs_are_refused(name):
-    X, y = data_set(2)
-    with pytest.raises(OctavoError, match=r"2 outputs|several labels"):
-        import_estimator(fitted(CLASSIFIERS[name], X, np.column_stack([y, X[:, 0] > 0])))
-
-
 @pytest.mark.parametrize("estimator", [svm.SVC(), xgboost.XGBClassifier()])
 def test_an_unfitted_estimator_is_refused(estimator):
     with pytest.raises(OctavoError, match="not fitted"):

@@ -4,9 +4,11 @@ import copy
 import warnings
 
 import numpy as np
+from sklearn.base import is_outlier_detector
 from sklearn.pipeline import Pipeline
 
 from octavo.codegen import compile_model
+from octavo.models.forms.composite import Composite
 from octavo.models.forms.trees import TreeEnsemble
 from octavo.models.importers import import_estimator
 from octavo.models.model import Model
@@ -130,6 +132,9 @@ def assert_agrees(
     expected = model.predict(rows) if own else class_indices(estimator, rows)
     got = run(compiled, rows, board)
 
+    if isinstance(model.form, Composite) and not own and (model.classes or model.output_classes):
+        _assert_composite(estimator, compiled, rows, got, board, probabilities)
+        return compiled
     if model.classes is None:
         tolerance = options.get("tolerance", 1e-3)
         overflows = np.abs(expected) > 1e37
@@ -148,6 +153,24 @@ def assert_agrees(
         got = run(compiled, rows, board, probabilities=True)
         _assert_rows(np.abs(got - expected).max(axis=1) <= 1e-3, rows, got, expected)
     return compiled
+
+
+def _assert_composite(estimator, compiled, rows, got, board, probabilities):
+    """Votes and isotonic curves jump, so an answer may be the estimator's for a row beside it."""
+    signs = np.random.default_rng(0).choice([-1, 1], (16, *rows.shape))
+    beside = np.vstack([rows, *(rows + ROUNDING * sign * (np.abs(rows) + 1) for sign in signs)])
+    answers = class_indices(estimator, beside).reshape(-1, *got.shape)
+    right = (answers == got).any(axis=0).reshape(len(rows), -1).all(axis=1)
+    if compiled.model.has_probabilities:
+        with warnings.catch_warnings(action="ignore"):
+            shares = estimator.predict_proba(beside).reshape(len(answers), len(rows), -1)
+        right |= shares[0].max(axis=1) - shares[0][np.arange(len(rows)), got] <= ROUNDING
+    _assert_rows(right & (got >= 0).reshape(len(rows), -1).all(axis=1), rows, got, answers[0])
+    if compiled.model.has_probabilities and (board is None or probabilities):
+        got = run(compiled, rows, board, probabilities=True)
+        within = (got >= shares.min(axis=0) - 1e-3) & (got <= shares.max(axis=0) + 1e-3)
+        underflows = ~shares[0].any(axis=1)  # as one against the rest does, far from every class
+        _assert_rows(within.all(axis=1) | underflows, rows, got, shares[0])
 
 
 def is_near_tie(estimator, X, rows, answers):
@@ -188,13 +211,15 @@ def _own_scores(estimator, rows):
         scores, pairwise = estimator.scores(rows), estimator.pairwise
         if estimator.is_binary:
             scores, threshold = estimator.margin(rows), estimator.threshold
+    elif is_outlier_detector(estimator):
+        scores = estimator.decision_function(rows)
     elif hasattr(estimator, "decision_function_shape"):
         estimator = copy.copy(estimator)
         estimator.decision_function_shape = "ovo"
         scores, pairwise = estimator.decision_function(rows), len(estimator.classes_) > 2
     elif hasattr(estimator, "get_booster"):
         scores = estimator.predict(rows, output_margin=True)
-    elif hasattr(estimator, "decision_function"):
+    elif hasattr(estimator, "decision_function") and not hasattr(estimator, "estimators_features_"):
         scores = estimator.decision_function(rows)
     elif hasattr(estimator, "predict_joint_log_proba"):
         scores = estimator.predict_joint_log_proba(rows)

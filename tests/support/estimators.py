@@ -6,7 +6,9 @@ import numpy as np
 import xgboost
 from sklearn import discriminant_analysis as discriminant
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, neural_network, svm, tree
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_outlier_detector
+
+from octavo.common.arrays import dense
 
 XGB = {"n_estimators": 8, "max_depth": 3, "n_jobs": 1}
 CLASSIFIERS = {
@@ -81,7 +83,19 @@ def class_indices(estimator, rows):
     """The estimator's own answers, in the terms of `Model.predict`."""
     with warnings.catch_warnings(action="ignore"):
         answers = estimator.predict(rows)
-    return np.searchsorted(estimator.classes_, answers) if is_classifier(estimator) else answers
+    if is_outlier_detector(estimator):
+        return (answers + 1) // 2
+    if not is_classifier(estimator):
+        return answers
+    answers, classes = (
+        dense(answers) if hasattr(answers, "toarray") else answers,
+        estimator.classes_,
+    )
+    if answers.ndim == 1:
+        return np.searchsorted(classes, answers)
+    if not np.ndim(classes[0]):  # several labels, each 0 or 1
+        return answers
+    return np.column_stack(list(map(np.searchsorted, classes, answers.T)))
 
 
 def with_probability_threshold(model, probability):

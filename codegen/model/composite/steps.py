@@ -1,0 +1,99 @@
+"""A member's steps as calls, on arrays of values that each have a bound on their error."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from octavo.codegen.c.cfile import CFile
+from octavo.models import score_steps as kinds
+from octavo.models.score_steps import Gather, Isotonic, Knots, ScoreStep
+
+SMALLEST = 1e-30  # SDCC's floats have no denormals
+HUBER = Knots(x=[-1, 1], y=[0, 1])
+
+
+@dataclass
+class StepWriter:
+    """Statements that work on the array `here`. A step that needs room moves to `spare`."""
+
+    c: CFile
+    count: int = 0
+    here: str = "a"
+    spare: str = "b"
+    uses_spare: bool = False
+    widest: int = 1
+    tables: int = 0
+
+    def start(self, values: str, errors: str, count: int) -> str:
+        self.here, self.spare, self.count = "a", "b", count
+        self.widest = max(self.widest, count)
+        return f"{self.function('take')}(a, {values}, {errors}, {count})"
+
+    def function(self, block: str) -> str:
+        self.c.struct("bounded", ["float value, error;"])
+        return self.c.function(self, block)
+
+    def statements(self, steps: Sequence[ScoreStep]) -> list[str]:
+        return [line for step in steps for line in self._step(step)]
+
+    def _step(self, step: ScoreStep) -> list[str]:
+        if parts := self._parts(step):
+            return self.statements(parts)
+        count, self.count = self.count, step.n_outputs(self.count)
+        self.widest = max(self.widest, self.count)
+        match step:
+            case kinds.Gather():
+                terms = np.column_stack([step.scale, step.shift])
+                tables = self._table("uint16_t", step.sources), self._table("float", terms)
+                return self._moving("gather", *tables, self.count)
+            case kinds.ScoreMargin():
+                return self._in_place("difference")
+            case kinds.ToProbabilities():
+                return self._in_place("sigmoids" if step.link == "logistic" else "softmax", count)
+            case kinds.ToShares():
+                return self._in_place("to_shares", count, f"{(not step.zeros) / count!r}f")
+            case kinds.Logarithm():
+                return self._in_place("logarithms", count, f"{step.added!r}f")
+            case kinds.Isotonic():
+                return self._isotonic(step, count)
+            case kinds.PairwiseVotes():
+                return self._moving("pairwise_votes", self.count)
+            case kinds.OneHot():
+                return self._in_place("one_hot", self.count)
+        assert isinstance(step, kinds.Winners)
+        return self._in_place("winners", self._table("uint16_t", step.sizes), self.count)
+
+    def _parts(self, step: ScoreStep) -> list[ScoreStep]:
+        """Simpler steps that do the same, if the C has none for this."""
+        if not isinstance(step, kinds.ToProbabilities):
+            return []
+        if step.link == "huber":
+            last = Gather.of([0, 0], [-1, 1], [1, 0]) if self.count == 1 else kinds.ToShares()
+            return [Isotonic(curves=(HUBER,) * self.count), last]
+        if self.count == 1:
+            return [Gather.of([0, 0], [0, 1]), kinds.ToProbabilities(link="softmax")]
+        return []
+
+    def _isotonic(self, step: Isotonic, count: int) -> list[str]:
+        curves = [np.column_stack([own.x, own.y]) for own in step.curves]
+        if step.of_probabilities:  # again, by the distance below 1, of which a float keeps more
+            curves += [curve - [1, 0] for curve in curves]
+        starts = self._table("uint16_t", np.cumsum([0, *map(len, curves)]))
+        knots = self._table("float", np.vstack(curves))
+        if step.of_probabilities:
+            return self._moving("probability_curves", starts, knots, self.count, count)
+        return self._in_place("curves", starts, knots, self.count, count)
+
+    def _table(self, ctype: str, values: object) -> str:
+        self.tables += 1
+        numbers = np.asarray(values)
+        numbers = np.where(np.abs(numbers) < SMALLEST, 0, numbers)
+        return self.c.table(f"constants{self.tables}", ctype, numbers)
+
+    def _in_place(self, block: str, *arguments: object) -> list[str]:
+        return [f"{self.function(block)}({', '.join(map(str, [self.here, *arguments]))});"]
+
+    def _moving(self, block: str, *arguments: object) -> list[str]:
+        self.here, self.spare, self.uses_spare = self.spare, self.here, True
+        return self._in_place(block, self.spare, *arguments)
