@@ -2,18 +2,20 @@
 #ifndef OCTAVO_PATCH_H
 #define OCTAVO_PATCH_H
 
-#include "octavo_ring.h"
+#include "octavo_kernel.h"
 
-/* Copies `width` 16-bit halves, from number `first`, of each tap's step. */
-OCTAVO_OUTLINE void octavo_patch(OCTAVO_RAM void *patch, octavo_ring_ref ring, int16_t step,
-                                 uint16_t taps, int16_t dilation, uint16_t first, uint16_t width,
-                                 uint16_t padding) {
+/*
+ * Copies one step, or `padding` if `step` is null, in groups of `width` 16-bit halves. The groups'
+ * patches are `stride` halves apart.
+ */
+OCTAVO_INLINE void octavo_patch(OCTAVO_RAM void *patch, const OCTAVO_RAM void *step,
+                                uint16_t groups, uint16_t width, uint16_t stride,
+                                uint16_t padding) {
     OCTAVO_RAM octavo_half *to = (OCTAVO_RAM octavo_half *)patch;
-    do {
+    const OCTAVO_RAM octavo_half *from = (const OCTAVO_RAM octavo_half *)step;
+    for (;;) {
         uint16_t left = width;
-        if (OCTAVO_RING_HOLDS(ring, step)) {
-            const OCTAVO_RAM octavo_half *from =
-                (OCTAVO_RAM octavo_half *)(OCTAVO_RAM void *)octavo_ring_step(ring, step) + first;
+        if (from) {
             do {
                 *to++ = *from++;
             } while (--left != 0);
@@ -22,8 +24,11 @@ OCTAVO_OUTLINE void octavo_patch(OCTAVO_RAM void *patch, octavo_ring_ref ring, i
                 *to++ = padding;
             } while (--left != 0);
         }
-        step = (int16_t)(step + dilation);
-    } while (--taps != 0);
+        if (--groups == 0) {
+            return;
+        }
+        to += stride - width;
+    }
 }
 
 #endif

@@ -9,7 +9,7 @@ from octavo.codegen.model.emitter import Job
 from octavo.codegen.model.numeric.decision import UNBOUNDED, DecisionRule
 from octavo.codegen.model.numeric.forms.cascade import Cascade, check_size
 from octavo.codegen.model.numeric.forms.dense import lower_net
-from octavo.codegen.model.numeric.network.bound import Influence, influence
+from octavo.codegen.model.numeric.network.bound import Influence, by_source, influence
 from octavo.codegen.model.numeric.network.scaling import (
     MAX_UNITS,
     Scale,
@@ -19,19 +19,14 @@ from octavo.codegen.model.numeric.network.scaling import (
 )
 from octavo.codegen.model.numeric.network.schedule import schedule
 from octavo.codegen.model.numeric.network.stages import Stage, Stages
-from octavo.codegen.model.numeric.ops.convolution import (
-    IntegerStage,
-    SoftFloatStage,
-    Stage16,
-    Stage24,
-    StageOp,
-)
-from octavo.codegen.model.numeric.ops.decide import Sums
+from octavo.codegen.model.numeric.ops.convolution import IntegerStage, Stage16
 from octavo.codegen.model.numeric.ops.dense24 import SHIFT
 from octavo.codegen.model.numeric.ops.network import (
+    BOUND,
     DepthFirst,
     DepthFirst16,
     DepthFirst24,
+    RowBound,
     SoftFloatDepthFirst,
     Window,
 )
@@ -77,38 +72,30 @@ def lower_network(job: Job, form: Network) -> Plan:
     window = _window(job, form, graph, Scale.covering(samples, headroom, is_signed=True))
     scaled, scores = _scaled(decision, window.scale, stages, samples, headroom)
 
-    rounds, lengths = (
-        schedule(form.steps, stages),
-        [form.steps, *(each.shape.steps for each in stages)],
-    )
-
-    def run(kind: type[DepthFirst], op: type[StageOp]) -> DepthFirst:
-        ops = [
-            op(each, number, lengths[each.stage.sources[0]], number == len(stages), not job.exact)
-            for number, each in enumerate(scaled, 1)
-        ]
-        return kind(window, ops, rounds, clips=not job.exact)
-
-    sums, gain = Sums(length=scores.shape[1]), float(scaled[-1].gain[0])
-    in16 = replace(run(DepthFirst16, Stage16), writes=[sums])
-    in24 = replace(run(DepthFirst24, Stage24), writes=[sums, SHIFT])
-    refines = job.exact and not job.small
-    in_softfloat = replace(
-        run(SoftFloatDepthFirst, SoftFloatStage), before=[in16, in24][: 1 + refines]
-    )
-    check_size(job, 0, (in_softfloat if job.exact else in16).stack_bytes)
+    rounds, gain = schedule(form.steps, stages), float(scaled[-1].gain[0])
     cascade = Cascade(job, scores.shape[1], gain, decision.absolute_tolerance(scores))
-    fallback = cascade.fallback([in_softfloat])
+    in16, in24 = (
+        DepthFirst16(window, scaled, rounds, not job.exact),
+        DepthFirst24(window, scaled, rounds),
+    )
+    integers = [in16, in24] if job.exact and not job.small else [in16]
+    in_softfloat = SoftFloatDepthFirst(window, scaled, rounds, before=integers)
+    check_size(job, 0, max(op.stack_bytes for op in (*integers, *[in_softfloat] * job.exact)))
+    fallback, decide = cascade.fallback([in_softfloat]), cascade.decision(in16.sums)
     if job.model.classes is None and job.model.link:
         return cascade.plan(None, fallback)
+    if not job.exact:
+        return cascade.plan(Pass16([in16], decide, UNBOUNDED), fallback)
 
     is_paired = decision.kind != "top" or scores.shape[1] <= MAX_PAIRED_SCORES
     contrasts = decision.contrasts(scores.shape[1]) if is_paired else 2 * np.eye(scores.shape[1])
     slopes = influence(graph.input, stages, gain * contrasts)
-    refinement = Refinement([in24], _bound(slopes, in24), shift=SHIFT) if refines else None
-    return cascade.plan(
-        Pass16([in16], cascade.decision(sums), _bound(slopes, in16), refinement), fallback
-    )
+    refinement = None if job.small else Refinement([in24], _fixed_bound(slopes, in24), shift=SHIFT)
+    row_bound, largest = _row_bound(slopes, in16)
+    pass16 = Pass16([replace(in16, row_bound=row_bound)], decide, largest, refinement)
+    # The probabilities' thresholds are worked out beforehand, so they go by the largest bound.
+    plan = cascade.plan(pass16, fallback)
+    return replace(plan, passes=[replace(pass16, bound=BOUND), fallback])
 
 
 def _as_dense_net(form: Network) -> DenseNet | None:
@@ -210,19 +197,48 @@ def _scaled(
     scales, tensors, scaled = [first], [samples], []
     for stage in stages:
         inputs = [scales[source] for source in stage.sources]
-        sums = stage.sums([tensors[source] for source in stage.sources])
+        values = [tensors[source] for source in stage.sources]
+        sums = stage.sums(values)
         if stage is stages[-1]:
             gain = decision.usable_gain(np.minimum(*largest_gain(stage, inputs)))
-            scaled.append(ScaledStage(stage, inputs, gain, 0, Scale(256 / gain, 0)))
+            own = ScaledStage(stage, inputs, gain, 0, Scale(256 / gain, 0))
         else:
-            scaled.append(scale_hidden(stage, inputs, sums, headroom))
+            own = scale_hidden(stage, inputs, sums, headroom)
+        zeros = [
+            np.mean(each == 0) * (scale.zero == 0)
+            for each, scale in zip(values, inputs, strict=True)
+        ]
+        scaled.append(replace(own, sparsity=float(np.mean(zeros))))
         scales.append(scaled[-1].output)
         tensors.append(stage.finish(sums))
     return scaled, tensors[-1][:, 0]
 
 
-def _bound(slopes: Influence, run: DepthFirst) -> int:
+def _fixed_bound(slopes: Influence, run: DepthFirst) -> int:
+    """The part of a pass's error bound that is the same for every row."""
     stages = [op for op in run.stages if isinstance(op, IntegerStage)]
     tensors = [run.input_error * run.window.scale.step / 256, *(op.output_errors for op in stages)]
     error = slopes.total(tensors, [op.sum_errors for op in stages]).max()
     return math.ceil(error) if error < UNBOUNDED else UNBOUNDED
+
+
+def _row_bound(slopes: Influence, run: DepthFirst16) -> tuple[RowBound, int]:
+    """A weight's rounding matters in proportion to its value. Also gives the bound's largest."""
+    growths = [0 * each for each in slopes.tensors[:-1]]
+    for op, sums in zip(run.stages, slopes.sums, strict=True):
+        assert isinstance(op, Stage16)
+        for source, growth in zip(
+            op.stage.sources, by_source(op.stage, sums, op.rounding), strict=True
+        ):
+            growths[source] += 256 * growth
+    rates = np.hstack(growths).max(axis=0).clip(max=UNBOUNDED)
+    shift = max(0, math.ceil(math.log2(max(rates.max(), 1) / 65535)))
+    rates, base = np.ceil(rates / 2**shift).astype(int), _fixed_bound(slopes, run)
+    total = int(rates.sum()) << shift
+    if base + 256 * total >= UNBOUNDED:
+        return RowBound(UNBOUNDED, 0 * rates, 0), UNBOUNDED
+    scales = [run.window.scale, *(each.output for each in run.scaled[:-1])]
+    peaks = np.hstack([np.full(len(each.step), 128 if each.zero else 256) for each in scales])
+    return RowBound(base + total, rates, shift), base + math.ceil(
+        (np.hstack(growths) @ peaks).max()
+    )

@@ -29,6 +29,14 @@ class Influence:
         )
 
 
+def by_source(stage: Stage, sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """[sources, margins, channels]: `Influence.sums` times weights, added up for each channel."""
+    grouped = sums.reshape(*sums.shape[:2], stage.groups, -1)
+    weights = weights.reshape(*grouped.shape[1:], *stage.weights.shape[2:])
+    totals = np.einsum("mvgo,vgoskc->smgc", grouped, weights, optimize=True)
+    return totals.reshape(len(stage.sources), len(sums), -1)
+
+
 def influence(first: TensorShape, stages: Sequence[Stage], contrasts: np.ndarray) -> Influence:
     """Each row of `contrasts` takes the scores to a margin."""
     shapes, count = [first, *(stage.shape for stage in stages)], len(contrasts)
@@ -53,10 +61,10 @@ def influence(first: TensorShape, stages: Sequence[Stage], contrasts: np.ndarray
         ]
         sums.append(np.stack(by_kernel, axis=1))
         weights = stage.weights.reshape(len(stage.bias), stage.groups, -1, *stage.weights.shape[2:])
+        through = by_source(stage, sums[-1], np.abs(stage.weights))
         for side, source in enumerate(stage.sources):
             own = weights[:, :, :, side]
-            grouped = sums[-1].reshape(count, *own.shape[:3])
-            totals[source] += np.einsum("mvgo,vgokc->mgc", grouped, np.abs(own)).reshape(count, -1)
+            totals[source] += through[side]
             _spread(stage, (low + high) / 2, own, ranges[source][0])
             _spread(stage, (high - low) / 2, np.abs(own), ranges[source][1])
     return Influence(totals, sums[::-1])

@@ -19,6 +19,8 @@ MAX_LEFT_SHIFT = 8
 TANH_STEPS = 32767  # in an output of 1
 TANH_ARGUMENT_BITS = 21  # after the point
 TINY = 1e-100
+# An output's gain may be lowered by this share, to where its weights lie nearest whole numbers.
+GAIN_SLACK, MAX_GAINS_TRIED, SEARCH_CELLS = 0.08, 2048, 1 << 22
 # A weight has this many bytes after its point, or more where an input's weights are all small.
 MIN_FRACTION, MAX_FRACTION, WEIGHT_BITS = 3, 8, 26
 
@@ -46,6 +48,7 @@ class ScaledStage:
     gain: np.ndarray  # takes each output's real sum to the kernel's
     left_shift: int  # takes that to the activation's argument
     output: Scale
+    sparsity: float = 0.0  # the share of zeros in what it reads, in the example rows
 
     @cached_property
     def ideal(self) -> np.ndarray:
@@ -79,6 +82,19 @@ class ScaledStage:
         """[kernels, outputs, patch, bytes]: what follows each weight's point, lowest byte first."""
         rest = np.floor(np.ldexp(self.ideal - self.weights, 8 * self.fraction)).astype("<i8")
         return rest[..., None].view(np.uint8)[..., : self.fraction]
+
+    @property
+    def early_shift(self) -> int:
+        """The part of an average's shift that must precede the sum, lest that overflow."""
+        if isinstance(self.stage.activation, Squashing):
+            reach = 2.0**24
+        else:
+            _, safe = largest_gain(self.stage, self.inputs)
+            reach = MAX_UNITS * float((self.gain / safe).max()) * 2**self.left_shift
+            if isinstance(self.stage.activation, Clipping):
+                reach = MAX_UNITS
+        needed = np.ceil(np.log2(max(reach * self.stage.pool / MAX_UNITS, 1)))
+        return min(int(needed), average_shift(self.stage))
 
     @property
     def zeros(self) -> np.ndarray:
@@ -125,8 +141,18 @@ def scale_hidden(
         gain, fitting = np.full_like(gain, gain.min()), np.full_like(gain, fitting.min())
     left_shift = int(np.clip(np.ceil(np.median(np.log2(gain / fitting))), 0, MAX_LEFT_SHIFT))
     gain = np.minimum(gain / 2**left_shift, fitting)
+    if not isinstance(activation, Clipping):
+        gain = _best_rounding(256 * _per_step(stage, inputs), gain)
     step = 256 * widening / (gain * 2**left_shift)
     return ScaledStage(stage, inputs, gain, left_shift, Scale(step, wanted.zero))
+
+
+def _best_rounding(weights: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    tries = int(np.clip(SEARCH_CELLS // weights.size, 1, MAX_GAINS_TRIED))
+    gains = np.outer(1 - GAIN_SLACK * np.arange(tries) / tries, gain)
+    ideal = weights * gains[:, None, :, None]
+    errors = np.abs(ideal - np.round(ideal)).sum(axis=(1, 3)) / gains
+    return gains[errors.argmin(axis=0), np.arange(len(gain))]
 
 
 def _is_signed(stage: Stage) -> bool:

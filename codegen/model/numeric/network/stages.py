@@ -87,6 +87,12 @@ class Stage:
         return self.pooling == "average"
 
     @property
+    def is_contiguous(self) -> bool:
+        """Whether a patch is a run of its source's values, as they are stored."""
+        is_run = self.taps == 1 or self.dilation == self.groups == 1
+        return is_run and len(self.sources) == 1
+
+    @property
     def is_dense(self) -> bool:
         plain = self.groups == len(self.starts) == len(self.sources) == 1
         return plain and self.activation is None

@@ -25,23 +25,66 @@ from octavo.codegen.model.numeric.network.scaling import (
 from octavo.codegen.model.numeric.network.stages import Stage
 from octavo.codegen.model.numeric.plan import Op, Profile, give_up_unless
 from octavo.codegen.model.numeric.quantised import MIDDLE
-from octavo.models.forms.network import Clipping, Rectifier, Squashing
+from octavo.models.forms.network import Clipping, Rectifier, Squashing, TensorShape
 
 TANH_TABLE = np.round(256 * TANH_STEPS * np.tanh(np.arange(257) / 32)).astype(int)
 # In units, of octavo_tanh24 and octavo_leaky.
 TANH_ERROR, LEAKY_ERROR = 32, 3.25
 MAX_LAYER_WIDTH, MAX_LAYER_ROWS = 80, 255  # of octavo_layer
+MIN_SPARSITY = 0.15  # from which a test for zero saves more than it costs
+
+
+@dataclass(frozen=True)
+class Ring:
+    """Where a pass keeps the latest steps of a tensor."""
+
+    number: int
+    shape: TensorShape
+    kept: int
+    value_bytes: int
+
+    def __str__(self) -> str:
+        return f"t->rings[{self.number}]"
+
+    @property
+    def values(self) -> str:
+        return f"t->tensor{self.number}"
+
+    @property
+    def step_bytes(self) -> int:
+        return self.shape.channels * self.value_bytes
+
+    @property
+    def bytes(self) -> int:
+        return self.kept * self.step_bytes
+
+    @property
+    def arguments(self) -> str:
+        """For the functions of `octavo_ring.h`."""
+        return f"t->rings + {self.number}, {self.values}, {self.bytes}, {self.step_bytes}"
+
+    def head(self, ctype: str) -> str:
+        return f"(OCTAVO_RAM {ctype} *)(octavo_address){self}.head"
+
+    def at(self, offset: str) -> str:
+        return f"(octavo_address)((OCTAVO_RAM uint8_t *){self.values} + {offset})"
+
+    def step(self, step: str) -> str:
+        """The C for the address of a step, or for null in the padding."""
+        found = self.at(f"octavo_ring_find({self.arguments}, {step})")
+        return f"OCTAVO_RING_HOLDS(&{self}, {step}) ?\n        {found} : (octavo_address)0"
 
 
 @dataclass(frozen=True)
 class StageOp(Op):
     scaled: ScaledStage
-    number: int  # of the tensor that it writes
-    source_steps: int
+    sources: list[Ring]
+    ring: Ring
     is_last: bool
     clips: bool = False
 
     suffix: ClassVar[str]
+    ctype: ClassVar[str]  # of a stored value
     product_cycles: ClassVar[int]
     output_cycles: ClassVar[int]
 
@@ -51,10 +94,10 @@ class StageOp(Op):
 
     @property
     def name(self) -> str:
-        return f"stage{self.number}"
+        return f"stage{self.ring.number}"
 
     @property
-    def error(self) -> float:
+    def error(self) -> float | None:
         return 0.0
 
     @property
@@ -69,13 +112,14 @@ class StageOp(Op):
         cycles = self.product_cycles * stage.products + self.output_cycles * steps * outputs
         return Profile("; ".join(parts), cycles, self.error)
 
-    def start(self, c: CFile) -> str:
-        """The C for the first step that is read at a `step`."""
+    def next_start(self, c: CFile) -> str:
+        """A statement that finds the first step to read after this `step`."""
         starts = self.stage.starts
-        stride = int(starts[1] - starts[0]) if len(starts) > 1 else 1
-        if (np.diff(starts) == stride).all():
-            return f"(int16_t)(step * {stride} - {-starts[0]})"
-        return f"octavo_read_i16({c.table(f'{self.name}_starts', 'int16_t', starts)} + step)"
+        strides = np.unique(np.diff(starts))
+        if len(strides) <= 1:
+            return f"{self.ring}.start += {strides.sum()};"
+        table = c.table(f"{self.name}_starts", "int16_t", np.roll(starts, -1))
+        return f"{self.ring}.start = octavo_read_i16({table} + step);"
 
     def first_row(self, c: CFile) -> str:
         """The C for the first row of weights that a `step` uses."""
@@ -96,8 +140,8 @@ class StageOp(Op):
     def weights(self, c: CFile) -> str:
         """Rows for octavo_dot. The bias centres the errors of the 16-bit pass."""
         scaled = self.scaled
-        at_middle = (scaled.weights * MIDDLE - scaled.ideal * (MIDDLE - scaled.zeros)).sum(axis=2)
-        bias = np.round(scaled.bias - at_middle / 256 + self.dropped / 2).astype("<i4")
+        at_zero = scaled.weights @ scaled.zeros / 256
+        bias = np.round(scaled.bias - at_zero + self.dropped / 2).astype("<i4")
         rows = np.concatenate([bias[..., None].view("<i2"), scaled.weights.astype(int)], axis=2)
         note = "For each output, a 32-bit bias and the weights."
         return c.rows(f"{self.name}_weights", "int16_t", rows.reshape(bias.size, -1), note)
@@ -112,17 +156,17 @@ class StageOp(Op):
 
     def emit(self, c: CFile) -> str:
         function = c.function(self, "stage", f"{self.name}_{self.suffix}")
-        return give_up_unless(f"{function}(t{', shift' * (self.suffix == '24')})")
+        call = give_up_unless(f"{function}(t{', shift' * (self.suffix == '24')})")
+        return c.text(self, "while_ready", call=call)
 
 
 class IntegerStage(StageOp):
-    ctype: ClassVar[str]
     store_error: ClassVar[float]  # in units
 
     @property
     @abstractmethod
     def kernel_errors(self) -> np.ndarray:
-        """[kernels, outputs]: the most that the arithmetic adds to a sum."""
+        """[kernels, outputs]: the most that the arithmetic adds to a sum, whatever the row."""
 
     @abstractmethod
     def store(self, c: CFile, value: str, scale: Scale) -> str:
@@ -148,11 +192,14 @@ class IntegerStage(StageOp):
                 units = 1.5
             case _:
                 units = 0
-        units += self.stage.pool * self.stage.averages + self.store_error * (not self.is_last)
+        if self.stage.averages:
+            scaled = self.scaled
+            units += 1 + self.stage.pool * (2**scaled.early_shift - 1) / 2**self.average_shift
+        units += self.store_error * (not self.is_last)
         return units * self.scaled.output.step / 256
 
     @property
-    def error(self) -> float:
+    def error(self) -> float | None:
         if self.is_last:
             return float(self.kernel_errors.sum(axis=0).max())
         total = self.sum_errors.sum(axis=0) if self.stage.pooling == "sum" else self.sum_errors
@@ -161,6 +208,11 @@ class IntegerStage(StageOp):
     @property
     def average_shift(self) -> int:
         return average_shift(self.stage)
+
+    @property
+    def sum_shift(self) -> int:
+        """The left shift that a sum needs, unless its activation sees to that."""
+        return 0 if isinstance(self.stage.activation, Squashing) else self.scaled.left_shift
 
     def activated(self, c: CFile) -> str:
         """Statements that take `value` from a sum to units of the output."""
@@ -188,8 +240,20 @@ class Stage16(IntegerStage):
 
     @property
     def kernel_errors(self) -> np.ndarray:
-        rounding = np.abs(self.scaled.weights - self.scaled.ideal).sum(axis=2)
-        return rounding * MIDDLE / 256 + self.dropped / 2 + 0.5
+        return self.dropped / 2 + 0.5
+
+    @property
+    def rounding(self) -> np.ndarray:
+        """What each weight adds to the real error of its sum, for each step of its value's size."""
+        return np.abs(self.scaled.weights - self.scaled.ideal) / 256 / self.scaled.gain[:, None]
+
+    @property
+    def error(self) -> None:
+        return None
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.scaled.sparsity >= MIN_SPARSITY
 
     @property
     def fits_layer(self) -> bool:
@@ -213,23 +277,17 @@ class Stage16(IntegerStage):
 
 class Stage24(IntegerStage):
     suffix, ctype, store_error = "24", "int32_t", 0
-    product_cycles, output_cycles = 75, 350
-
-    @property
-    def left_out(self) -> np.ndarray:
-        """The most that octavo_dot24 drops from each sum, which only ever lowers it."""
-        return (self.scaled.weights % 256).sum(axis=2) / 256 + 1
+    product_cycles, output_cycles = 150, 400
 
     @property
     def kernel_errors(self) -> np.ndarray:
-        scaled = self.scaled
-        fractions = scaled.fractions[..., -1].astype(np.int8) / 256
-        rounding = np.abs(scaled.weights + fractions - scaled.ideal) * 2**23 / 65536
-        # A fraction is multiplied by the top byte of a value alone. The bias is rounded twice.
-        return (rounding + np.abs(fractions)).sum(axis=2) + self.left_out + 1.5
+        # In 256ths, a product loses 1 to each of two shifts, and a half each to the rest of its
+        # weight and to the fraction times the value's low byte. The bias is rounded twice.
+        products = np.count_nonzero(self.scaled.ideal, axis=2) * 3 / 256
+        return products + 2.5 / 2**self.sum_shift
 
     def biases(self, c: CFile) -> str:
-        rows = np.round(self.scaled.bias).reshape(-1, 1)
+        rows = np.round(self.scaled.bias * 2**self.sum_shift).reshape(-1, 1)
         return c.rows(f"{self.name}_biases", "int32_t", rows)
 
     def shifted(self, c: CFile, value: str) -> str:
@@ -242,7 +300,8 @@ class Stage24(IntegerStage):
 class SoftFloatStage(StageOp):
     """Its sums are in 256ths of the integer ones, and its outputs in their tensor's steps."""
 
-    suffix, product_cycles, output_cycles = "softfloat", SOFTFLOAT_CYCLES, SOFTFLOAT_CYCLES
+    suffix, ctype = "softfloat", "octavo_short"
+    product_cycles = output_cycles = SOFTFLOAT_CYCLES
 
     @property
     def factor(self) -> float:

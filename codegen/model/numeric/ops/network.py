@@ -2,19 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from octavo.codegen.c.cfile import CFile
-from octavo.codegen.model.numeric.constants import SOFTFLOAT_BYTES, softfloat_rows
-from octavo.codegen.model.numeric.network.scaling import Scale
+from octavo.codegen.model.numeric.constants import softfloat_rows
+from octavo.codegen.model.numeric.network.scaling import Scale, ScaledStage
 from octavo.codegen.model.numeric.network.schedule import Schedule
-from octavo.codegen.model.numeric.ops.convolution import StageOp
+from octavo.codegen.model.numeric.ops.convolution import (
+    Ring,
+    SoftFloatStage,
+    Stage16,
+    Stage24,
+    StageOp,
+)
+from octavo.codegen.model.numeric.ops.decide import Sums
+from octavo.codegen.model.numeric.ops.dense24 import SHIFT
 from octavo.codegen.model.numeric.plan import Buffer, Op, Profile
 from octavo.models.forms.network import TensorShape
 
-RING_BYTES = 12
+BOUND = Buffer("bound", "int32_t", note="on the error of this row's margins")
+BYTES = {"uint8_t": 1, "uint16_t": 2, "int32_t": 4, "octavo_short": 7, "octavo_ring": 8}
+# A 16-bit ring is made this much longer, up to a size, so that fewer patches wrap round it.
+RING_SLACK, MAX_SLACK_BYTES = 3, 256
 # The 24-bit pass starts with each value halved, since it has no zero points. It starts again with
 # a larger shift whenever a value overflows.
 SHIFTS = range(1, 8, 2)
@@ -52,23 +64,51 @@ class Window:
 
 
 @dataclass(frozen=True)
+class RowBound:
+    """An error bound of `base`, plus so much for each channel's peak. See `octavo_peaks.h`."""
+
+    base: int
+    rates: np.ndarray  # 16-bit, over 2^shift
+    shift: int
+
+
+@dataclass(frozen=True)
 class DepthFirst(Op):
     """Goes round the stages, each of which keeps only its latest steps. See `schedule.py`."""
 
     window: Window
-    stages: Sequence[StageOp]
+    scaled: Sequence[ScaledStage]
     schedule: Schedule
-    writes: Sequence[Buffer] = ()
     clips: bool = False
+    row_bound: RowBound | None = None
     # The passes in the same file, with which it shares static memory under SDCC.
     before: Sequence["DepthFirst"] = ()
 
     suffix: ClassVar[str]
-    ctype: ClassVar[str]
-    value_bytes: ClassVar[int]
-    input_cycles: ClassVar[int] = 150
+    stage_op: ClassVar[type[StageOp]]
+    input_cycles: ClassVar[int] = 200
     input_error: ClassVar[float]  # in units
     shifts: ClassVar[range] = SHIFTS
+
+    @cached_property
+    def rings(self) -> list[Ring]:
+        """The last stands for the scores, which the caller keeps."""
+        shapes = [self.window.shape, *(each.stage.shape for each in self.scaled)]
+        size = BYTES[self.stage_op.ctype]
+        return [Ring(at, shape, self.kept(at, shape), size) for at, shape in enumerate(shapes)]
+
+    @cached_property
+    def stages(self) -> list[StageOp]:
+        rings = self.rings
+        return [
+            self.stage_op(
+                each, [rings[at] for at in each.stage.sources], ring, ring is rings[-1], self.clips
+            )
+            for each, ring in zip(self.scaled, rings[1:], strict=True)
+        ]
+
+    def kept(self, tensor: int, shape: TensorShape) -> int:
+        return self.schedule.kept[tensor]
 
     @property
     def fused(self) -> list[Op]:
@@ -81,66 +121,98 @@ class DepthFirst(Op):
         return Profile(summary, self.input_cycles * steps * channels, self.input_error / 256)
 
     @property
-    def rings(self) -> list[tuple[int, int]]:
-        """The steps kept and the channels of each tensor but the scores."""
-        shapes = [self.window.shape, *(op.stage.shape for op in self.stages[:-1])]
-        return [
-            (kept, shape.channels) for kept, shape in zip(self.schedule.kept, shapes, strict=False)
-        ]
+    def scratch(self) -> list[Buffer]:
+        return []
 
     @property
-    def arrays(self) -> list[Buffer]:
-        return [
-            Buffer(f"tensor{number}", self.ctype, steps * channels, f"{steps} x {channels}")
-            for number, (steps, channels) in enumerate(self.rings)
+    def fields(self) -> list[Buffer]:
+        tensors = [
+            Buffer(
+                f"tensor{ring.number}",
+                self.stage_op.ctype,
+                ring.kept * ring.shape.channels,
+                f"{ring.kept} x {ring.shape.channels}",
+            )
+            for ring in self.rings[:-1]
         ]
+        return [Buffer("rings", "octavo_ring", len(self.rings)), *self.scratch, *tensors]
 
     @property
     def stack_bytes(self) -> int:
-        sizes = {"int32_t": 4, self.ctype: self.value_bytes}
-        arrays = sum(sizes[each.ctype] * (each.length or 1) for each in self.arrays)
-        return arrays + RING_BYTES * (len(self.stages) + 1)
+        return sum(BYTES[each.ctype] * (each.length or 1) for each in self.fields)
 
     def struct(self, c: CFile) -> str:
-        fields = [Buffer("rings", "octavo_ring", len(self.stages) + 1), *self.arrays]
-        return c.struct(f"tensors{self.suffix}", [each.declaration for each in fields])
+        return c.struct(f"tensors{self.suffix}", [each.declaration for each in self.fields])
 
     def emit(self, c: CFile) -> str:
         c.uses("ring")
         # The last pass is printed first, so it is the one that knows of all.
         if "shared_tensors" not in c.definitions:
             c.function(self, "shared_tensors", names=[op.struct(c) for op in (self, *self.before)])
-        return c.text(
-            self, f"run{self.suffix}", network=c.function(self, "network", f"network{self.suffix}")
-        )
+        network = c.function(self, "network", f"network{self.suffix}")
+        return c.text(self, f"run{self.suffix}", network=network)
 
 
 class IntegerDepthFirst(DepthFirst):
     @property
-    def arrays(self) -> list[Buffer]:
-        stages = [op.stage for op in self.stages]
-        most = max(self.window.shape.channels, *(stage.shape.channels for stage in stages))
+    def sums(self) -> Sums:
+        return Sums(length=self.rings[-1].shape.channels)
+
+    @property
+    def scratch(self) -> list[Buffer]:
+        stages = [each.stage for each in self.scaled]
         pools = [
             Buffer(f"pool{number}", "int32_t", stage.shape.channels)
             for number, stage in enumerate(stages, 1)
             if stage.pool > 1
         ]
-        patch = Buffer("patch", self.ctype, max(stage.patch for stage in stages))
-        return [Buffer("sums", "int32_t", most), patch, *pools, *super().arrays]
+        return [
+            Buffer("sums", "int32_t", max(ring.shape.channels for ring in self.rings)),
+            Buffer("patch", self.stage_op.ctype, max(each.groups * each.patch for each in stages)),
+            *pools,
+        ]
 
 
 class DepthFirst16(IntegerDepthFirst):
-    suffix, ctype, value_bytes, input_error = "16", "uint16_t", 2, 129.5
+    suffix, stage_op, input_error = "16", Stage16, 129.5
+
+    @property
+    def writes(self) -> list[Buffer]:
+        return [self.sums] if self.clips else [self.sums, BOUND]
+
+    def kept(self, tensor: int, shape: TensorShape) -> int:
+        least = self.schedule.kept[tensor]
+        readers = [each.stage for each in self.scaled if tensor in each.stage.sources]
+        if not any(stage.is_contiguous and stage.taps > 1 for stage in readers):
+            return least
+        return max(
+            least, min(RING_SLACK * least, MAX_SLACK_BYTES // (2 * shape.channels), shape.steps)
+        )
+
+    @property
+    def scratch(self) -> list[Buffer]:
+        channels = sum(ring.shape.channels for ring in self.rings[:-1])
+        return [*super().scratch, *[Buffer("peaks", "uint8_t", channels)] * (not self.clips)]
+
+    def emit(self, c: CFile) -> str:
+        if not self.clips:
+            starts = np.cumsum([0, *(ring.shape.channels for ring in self.rings[:-2])])
+            names = ", ".join(f"PEAKS{number} = {at}" for number, at in enumerate(starts))
+            c.define_as("PEAKS", f"/* Where each tensor's peaks begin. */\nenum {{ {names} }};")
+        return super().emit(c)
 
 
 class DepthFirst24(IntegerDepthFirst):
-    suffix, ctype, value_bytes, input_error = "24", "int32_t", 4, 1.75
+    suffix, stage_op, input_error = "24", Stage24, 1.75
+
+    @property
+    def writes(self) -> list[Buffer]:
+        return [self.sums, SHIFT]
 
 
 class SoftFloatDepthFirst(DepthFirst):
-    suffix, ctype, value_bytes, input_error = "_softfloat", "octavo_softfloat", SOFTFLOAT_BYTES, 0
-    input_cycles = 900
+    suffix, stage_op, input_error, input_cycles = "_softfloat", SoftFloatStage, 0, 1000
 
     def emit(self, c: CFile) -> str:
-        c.uses("softfloat")
+        c.uses("softfloat_short")
         return super().emit(c)
