@@ -11,7 +11,6 @@ from octavo.codegen.model.numeric.forms.cascade import Cascade, check_size
 from octavo.codegen.model.numeric.forms.dense import lower_net
 from octavo.codegen.model.numeric.network.bound import Influence, by_source, influence
 from octavo.codegen.model.numeric.network.scaling import (
-    MAX_UNITS,
     Scale,
     ScaledStage,
     largest_gain,
@@ -19,7 +18,14 @@ from octavo.codegen.model.numeric.network.scaling import (
 )
 from octavo.codegen.model.numeric.network.schedule import schedule
 from octavo.codegen.model.numeric.network.stages import Stage, Stages
+from octavo.codegen.model.numeric.network.window import (
+    narrowed,
+    typical_windows,
+    window_for,
+    with_scaler,
+)
 from octavo.codegen.model.numeric.ops.convolution import IntegerStage, Stage16
+from octavo.codegen.model.numeric.ops.decide import DecideValue
 from octavo.codegen.model.numeric.ops.dense24 import SHIFT
 from octavo.codegen.model.numeric.ops.network import (
     BOUND,
@@ -28,74 +34,88 @@ from octavo.codegen.model.numeric.ops.network import (
     DepthFirst24,
     RowBound,
     SoftFloatDepthFirst,
-    Window,
 )
+from octavo.codegen.model.numeric.ops.values import DecideValues, SoftFloatValues, UnboundedValues
 from octavo.codegen.model.numeric.passes import Pass16, Refinement
 from octavo.codegen.model.numeric.plan import Plan
 from octavo.codegen.model.numeric.printer import lowering
-from octavo.codegen.model.numeric.samples import has_examples, is_diagonal
+from octavo.codegen.model.numeric.samples import has_examples
 from octavo.common.errors import OctavoError
 from octavo.models.forms.dense import DenseNet
 from octavo.models.forms.linear import Linear
-from octavo.models.forms.network import ChannelAffine, Network, Rectifier, Squashing
+from octavo.models.forms.network import Network, Rectifier, Squashing
 
-MAX_STEPS = 4096
+MAX_STEPS, MAX_INDEX = 4096, 16_384  # steps and rows of weights are counted in 16 bits
 MAX_PRODUCTS = 20_000_000
 WEIGHT_BYTES = 5
 # The ranges come from as many example rows as hold about this many values in all their patches.
-SAMPLE_CELLS, MIN_SAMPLES, MAX_SAMPLES = 1 << 23, 16, 500
+SAMPLE_CELLS, MIN_SAMPLES = 1 << 23, 16
 # A range is this much wider than the examples need, or than made-up rows do.
 HEADROOM, GUESSED_HEADROOM = 1.25, 4.0
+CLIPPED_HEADROOM = 2.0  # more again, where no later pass takes what is out of range
+# How often margins are small is judged by this share of the examples.
+NEAR_SHARE = 0.1
 # With more scores, a margin's error is taken as twice that of a score.
 MAX_PAIRED_SCORES = 16
 
 
 @lowering(Network)
 def lower_network(job: Job, form: Network) -> Plan:
-    if net := _as_dense_net(form):
+    if job.model.n_values <= 1 and (net := _as_dense_net(form)):
         return lower_net(replace(job, model=job.model.replace(form=net)), net)
-    if (steps := max(shape.steps for shape in form.shapes())) > MAX_STEPS:
-        raise OctavoError(
-            f"this network has a window of {steps:,} steps; the most is {MAX_STEPS:,}"
-        )
-    form = _with_scaler(job, form)
-    samples = form.as_tensor(_samples(job, form))
-    graph, decision = Stages(form, np.median(samples, axis=(0, 1))), DecisionRule(job)
+    form = with_scaler(job, form)
+    samples, decision = typical_windows(job, form), DecisionRule(job)
+    middle = np.median(samples, axis=(0, 1))
+    graph = Stages(form, middle.round() if job.inputs == "int16" else middle)
     stages = [
-        stage.in_parts() for stage in (*graph.stages[:-1], _arranged(decision, graph.stages[-1]))
+        each.in_parts() for each in (*graph.stages[:-1], _arranged(decision, graph.stages[-1]))
     ]
-    _check_cost(job, stages)
-    cells = sum(len(stage.starts) * stage.patch * stage.groups for stage in stages)
-    count = min(len(samples), int(np.clip(SAMPLE_CELLS // cells, MIN_SAMPLES, MAX_SAMPLES)))
-    samples = samples[np.linspace(0, len(samples) - 1, count).astype(int)] - graph.centre
-    headroom = HEADROOM if has_examples(job) else GUESSED_HEADROOM
-    window = _window(job, form, graph, Scale.covering(samples, headroom, is_signed=True))
-    scaled, scores = _scaled(decision, window.scale, stages, samples, headroom)
-
-    rounds, gain = schedule(form.steps, stages), float(scaled[-1].gain[0])
-    cascade = Cascade(job, scores.shape[1], gain, decision.absolute_tolerance(scores))
-    in16, in24 = (
-        DepthFirst16(window, scaled, rounds, not job.exact),
-        DepthFirst24(window, scaled, rounds),
+    _check_cost(job, form, stages)
+    tensors, sums = _evaluate(stages, samples - graph.centre)
+    scores = tensors[-1][:, 0]
+    count = scores.shape[1]
+    is_paired = decision.kind != "top" or count <= MAX_PAIRED_SCORES
+    slopes = influence(
+        graph.input, stages, decision.contrasts(count) if is_paired else 2 * np.eye(count)
     )
-    integers = [in16, in24] if job.exact and not job.small else [in16]
-    in_softfloat = SoftFloatDepthFirst(window, scaled, rounds, before=integers)
-    check_size(job, 0, max(op.stack_bytes for op in (*integers, *[in_softfloat] * job.exact)))
+
+    headroom = HEADROOM if has_examples(job) else GUESSED_HEADROOM
+    headroom *= 1 if job.exact else CLIPPED_HEADROOM
+    window = window_for(job, form, graph.centre, Scale.covering(tensors[0], headroom, True).step)
+    if job.exact and job.model.classes and has_examples(job):
+        near = np.quantile(decision.margins(scores), NEAR_SHARE) + 1e-30
+        costs = slopes.tensors[0].max(axis=0) * NEAR_SHARE / near
+        window = window_for(job, form, graph.centre, narrowed(window.scale.step, tensors[0], costs))
+    scaled = _scaled(decision, window.scale, stages, tensors, sums, headroom)
+    absolute = min(decision.absolute_tolerance(column) for column in scores.T)
+    cascade = Cascade(job, count, float(scaled[-1].gain[0]), absolute)
+    return _plan(
+        cascade, DepthFirst16(window, scaled, schedule(form.steps, stages), not job.exact), slopes
+    )
+
+
+def _plan(cascade: Cascade, in16: DepthFirst16, slopes: Influence) -> Plan:
+    job, shared = cascade.job, (in16.window, in16.scaled, in16.schedule)
+    in24, in_softfloat = DepthFirst24(*shared), SoftFloatDepthFirst(*shared, passes=[in16])
+    runs = [in16, in_softfloat, in24][: 1 if not job.exact else 2 if job.small else 3]
+    check_size(job, 0, max(run.stack_bytes for run in runs))
     fallback, decide = cascade.fallback([in_softfloat]), cascade.decision(in16.sums)
+    if (count := job.model.n_values) > 1:
+        assert isinstance(decide, DecideValue)
+        values = DecideValues if job.exact else UnboundedValues
+        decide = values(decide.exponent, decide.allowance, decide.bits, count=count)
+        fallback = replace(fallback, decide=SoftFloatValues(cascade.exponent + 8, count))
     if job.model.classes is None and job.model.link:
         return cascade.plan(None, fallback)
     if not job.exact:
         return cascade.plan(Pass16([in16], decide, UNBOUNDED), fallback)
 
-    is_paired = decision.kind != "top" or scores.shape[1] <= MAX_PAIRED_SCORES
-    contrasts = decision.contrasts(scores.shape[1]) if is_paired else 2 * np.eye(scores.shape[1])
-    slopes = influence(graph.input, stages, gain * contrasts)
+    slopes = slopes.times(cascade.gain)
     refinement = None if job.small else Refinement([in24], _fixed_bound(slopes, in24), shift=SHIFT)
     row_bound, largest = _row_bound(slopes, in16)
     pass16 = Pass16([replace(in16, row_bound=row_bound)], decide, largest, refinement)
     # The probabilities' thresholds are worked out beforehand, so they go by the largest bound.
-    plan = cascade.plan(pass16, fallback)
-    return replace(plan, passes=[replace(pass16, bound=BOUND), fallback])
+    return replace(cascade.plan(pass16, fallback), passes=[replace(pass16, bound=BOUND), fallback])
 
 
 def _as_dense_net(form: Network) -> DenseNet | None:
@@ -127,47 +147,25 @@ def _as_dense_net(form: Network) -> DenseNet | None:
     return DenseNet(layers=tuple(layers), activation=names.pop() if names else "identity")
 
 
-def _with_scaler(job: Job, form: Network) -> Network:
-    """The network, with the model's own scaling of its inputs as a first layer."""
-    if job.model.inputs is None:
-        return form
-    _, centre, matrix, shift = job.model.affine()
-    if is_diagonal(matrix):
-        maps = form.as_tensor(np.array([np.diag(matrix), shift - np.diag(matrix) * centre]))
-        if (maps == maps[:, :1]).all():
-            moved = [
-                layer.replace(
-                    **{
-                        name: at + 1
-                        for name in ("source", "other")
-                        if (at := getattr(layer, name, None)) is not None
-                    }
-                )
-                for layer in form.layers
-            ]
-            return form.replace(layers=(ChannelAffine(scale=maps[0, 0], shift=maps[1, 0]), *moved))
-    raise OctavoError("the inputs of a network over a window must be scaled alike at every step")
-
-
-def _samples(job: Job, form: Network) -> np.ndarray:
-    """The examples, or rows that are standard after a first layer that normalises them."""
-    if has_examples(job):
-        assert job.examples is not None
-        return (
-            job.examples if job.model.inputs is None else job.examples[:, job.model.inputs.columns]
-        )
-    noise = np.random.default_rng(0).normal(size=(MIN_SAMPLES, form.steps, form.channels))
-    if isinstance(first := form.layers[0], ChannelAffine) and first.scale.all():
-        noise = (noise - first.shift) / first.scale
-    return (noise.swapaxes(1, 2) if form.channels_first else noise).reshape(len(noise), -1)
-
-
 def _arranged(decision: DecisionRule, last: Stage) -> Stage:
     weights, bias = decision.arrange(last.weights.reshape(-1, last.patch), last.bias[0])
     return replace(last, weights=weights.reshape(1, -1, *last.weights.shape[2:]), bias=bias[None])
 
 
-def _check_cost(job: Job, stages: list[Stage]) -> None:
+def _check_cost(job: Job, form: Network, stages: list[Stage]) -> None:
+    if job.model.n_values > 1 and job.model.link:
+        raise OctavoError(f"a network of several values cannot end in {job.model.link!r}")
+    if (steps := max(shape.steps for shape in form.shapes())) > MAX_STEPS:
+        raise OctavoError(
+            f"this network has a window of {steps:,} steps; the most is {MAX_STEPS:,}"
+        )
+    if (
+        max(
+            max(len(stage.starts), stage.taps * stage.dilation, stage.bias.size) for stage in stages
+        )
+        > MAX_INDEX
+    ):
+        raise OctavoError(f"a layer of this network has over {MAX_INDEX:,} taps or outputs")
     weights = sum(stage.weights.size for stage in stages)
     check_size(job, (WEIGHT_BYTES if job.exact else 2) * weights, 0)
     if (products := sum(stage.products for stage in stages)) > MAX_PRODUCTS:
@@ -176,48 +174,50 @@ def _check_cost(job: Job, stages: list[Stage]) -> None:
         )
 
 
-def _window(job: Job, form: Network, graph: Stages, wanted: Scale) -> Window:
-    """The steps become powers of two, at which the centres and every int16 fit a sum."""
-    step = np.maximum(wanted.step, np.abs(graph.centre) * 256 / MAX_UNITS)
-    exponents = np.floor(np.log2(256 / np.where(step > 0, step, 2.0**-15)))
-    exponents = exponents.clip(0, 14) if job.inputs == "int16" else exponents.clip(-120, 120)
-    if (np.abs(graph.centre) * np.exp2(exponents) > MAX_UNITS).any():
-        raise OctavoError("this network centres its inputs far outside what their type can hold")
-    inputs = job.model.inputs
-    is_whole = inputs is None or np.array_equal(inputs.columns, np.arange(form.n_inputs))
-    columns = None if inputs is None or is_whole else inputs.columns
-    scale = Scale(256 / np.exp2(exponents), wanted.zero)
-    return Window(graph.input, form.channels_first, columns, graph.centre, scale)
+def _evaluate(
+    stages: list[Stage], samples: np.ndarray
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Every tensor, and every stage's sums, for as many of the samples as are quick to run."""
+    cells = sum(
+        len(stage.starts) * max(stage.patch * stage.groups, stage.shape.channels)
+        for stage in stages
+    )
+    count = min(len(samples), max(SAMPLE_CELLS // cells, MIN_SAMPLES))
+    tensors, sums = [samples[np.linspace(0, len(samples) - 1, count).astype(int)]], []
+    for stage in stages:
+        sums.append(stage.sums([tensors[source] for source in stage.sources]))
+        tensors.append(stage.finish(sums[-1]))
+    return tensors, sums
 
 
 def _scaled(
-    decision: DecisionRule, first: Scale, stages: list[Stage], samples: np.ndarray, headroom: float
-) -> tuple[list[ScaledStage], np.ndarray]:
-    """The stages with their scales, and the scores of the samples."""
-    scales, tensors, scaled = [first], [samples], []
-    for stage in stages:
+    decision: DecisionRule,
+    first: Scale,
+    stages: list[Stage],
+    tensors: list[np.ndarray],
+    sums: list[np.ndarray],
+    headroom: float,
+) -> list[ScaledStage]:
+    scales, scaled = [first], []
+    for stage, own_sums in zip(stages, sums, strict=True):
         inputs = [scales[source] for source in stage.sources]
-        values = [tensors[source] for source in stage.sources]
-        sums = stage.sums(values)
         if stage is stages[-1]:
-            gain = decision.usable_gain(np.minimum(*largest_gain(stage, inputs)))
+            gain = decision.usable_gain(
+                np.full(stage.shape.channels, np.min(largest_gain(stage, inputs)))
+            )
             own = ScaledStage(stage, inputs, gain, 0, Scale(256 / gain, 0))
         else:
-            own = scale_hidden(stage, inputs, sums, headroom)
-        zeros = [
-            np.mean(each == 0) * (scale.zero == 0)
-            for each, scale in zip(values, inputs, strict=True)
-        ]
+            own = scale_hidden(stage, inputs, own_sums, headroom)
+        zeros = [np.mean(tensors[at] == 0) * (scales[at].zero == 0) for at in stage.sources]
         scaled.append(replace(own, sparsity=float(np.mean(zeros))))
-        scales.append(scaled[-1].output)
-        tensors.append(stage.finish(sums))
-    return scaled, tensors[-1][:, 0]
+        scales.append(own.output)
+    return scaled
 
 
 def _fixed_bound(slopes: Influence, run: DepthFirst) -> int:
     """The part of a pass's error bound that is the same for every row."""
     stages = [op for op in run.stages if isinstance(op, IntegerStage)]
-    tensors = [run.input_error * run.window.scale.step / 256, *(op.output_errors for op in stages)]
+    tensors = [run.input_errors * run.window.scale.step / 256, *(op.output_errors for op in stages)]
     error = slopes.total(tensors, [op.sum_errors for op in stages]).max()
     return math.ceil(error) if error < UNBOUNDED else UNBOUNDED
 

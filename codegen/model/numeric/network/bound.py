@@ -21,6 +21,11 @@ class Influence:
     tensors: list[np.ndarray]  # [margins, channels]
     sums: list[np.ndarray]  # [margins, kernels, outputs], for each stage
 
+    def times(self, gain: float) -> "Influence":
+        return Influence(
+            [gain * each for each in self.tensors], [gain * each for each in self.sums]
+        )
+
     def total(self, tensors: Sequence[np.ndarray], sums: Sequence[np.ndarray]) -> np.ndarray:
         """The error of each margin, from those that each tensor and each stage's sums add."""
         pairs = zip([*self.tensors, *self.sums], [*tensors, *sums], strict=True)

@@ -38,17 +38,18 @@ MIN_SPARSITY = 0.15  # from which a test for zero saves more than it costs
 class Ring:
     """Where a pass keeps the latest steps of a tensor."""
 
+    owner: str  # the C for the struct that holds it
     number: int
     shape: TensorShape
     kept: int
     value_bytes: int
 
     def __str__(self) -> str:
-        return f"t->rings[{self.number}]"
+        return f"{self.owner}.rings[{self.number}]"
 
     @property
     def values(self) -> str:
-        return f"t->tensor{self.number}"
+        return f"{self.owner}.tensor{self.number}"
 
     @property
     def step_bytes(self) -> int:
@@ -61,7 +62,7 @@ class Ring:
     @property
     def arguments(self) -> str:
         """For the functions of `octavo_ring.h`."""
-        return f"t->rings + {self.number}, {self.values}, {self.bytes}, {self.step_bytes}"
+        return f"(octavo_ring_ref)&{self}, {self.values}, {self.bytes}, {self.step_bytes}"
 
     def head(self, ctype: str) -> str:
         return f"(OCTAVO_RAM {ctype} *)(octavo_address){self}.head"
@@ -282,9 +283,9 @@ class Stage24(IntegerStage):
     @property
     def kernel_errors(self) -> np.ndarray:
         # In 256ths, a product loses 1 to each of two shifts, and a half each to the rest of its
-        # weight and to the fraction times the value's low byte. The bias is rounded twice.
+        # weight and to the fraction times the value's low byte. The sum and the bias lose 1.
         products = np.count_nonzero(self.scaled.ideal, axis=2) * 3 / 256
-        return products + 2.5 / 2**self.sum_shift
+        return products + 2 / 2**self.sum_shift
 
     def biases(self, c: CFile) -> str:
         rows = np.round(self.scaled.bias * 2**self.sum_shift).reshape(-1, 1)

@@ -8,9 +8,9 @@ from typing import ClassVar
 import numpy as np
 
 from octavo.codegen.c.cfile import CFile
-from octavo.codegen.model.numeric.constants import softfloat_rows
-from octavo.codegen.model.numeric.network.scaling import Scale, ScaledStage
+from octavo.codegen.model.numeric.network.scaling import ScaledStage
 from octavo.codegen.model.numeric.network.schedule import Schedule
+from octavo.codegen.model.numeric.network.window import Window
 from octavo.codegen.model.numeric.ops.convolution import (
     Ring,
     SoftFloatStage,
@@ -33,37 +33,6 @@ SHIFTS = range(1, 8, 2)
 
 
 @dataclass(frozen=True)
-class Window:
-    """The row, as steps of quantised values about each channel's centre."""
-
-    shape: TensorShape
-    channels_first: bool
-    columns: np.ndarray | None  # where the values lie in the row, unless they are all of it
-    centre: np.ndarray
-    scale: Scale  # whose steps are powers of two
-
-    def address(self, c: CFile) -> str:
-        """The C for a pointer to a `channel` at a `step`."""
-        steps, channels = self.shape
-        index = (
-            f"channel * {steps}u + step" if self.channels_first else f"step * {channels}u + channel"
-        )
-        if self.columns is not None:
-            index = f"octavo_read_u16({c.table('columns', 'uint16_t', self.columns)} + ({index}))"
-        return f"x + ({index})"
-
-    def exponents(self, c: CFile) -> str:
-        note = "Each input channel is multiplied by two to this power."
-        return c.table("input_exponents", "int8_t", np.log2(256 / self.scale.step).round(), note)
-
-    def centres(self, c: CFile) -> str:
-        return c.table("input_centres", "int32_t", np.round(256 * self.centre / self.scale.step))
-
-    def softfloat_centres(self, c: CFile) -> str:
-        return softfloat_rows(c, "negated_centres", -self.centre / self.scale.step)
-
-
-@dataclass(frozen=True)
 class RowBound:
     """An error bound of `base`, plus so much for each channel's peak. See `octavo_peaks.h`."""
 
@@ -81,21 +50,27 @@ class DepthFirst(Op):
     schedule: Schedule
     clips: bool = False
     row_bound: RowBound | None = None
-    # The passes in the same file, with which it shares static memory under SDCC.
-    before: Sequence["DepthFirst"] = ()
+    passes: Sequence["DepthFirst"] = ()  # the others that SDCC compiles, if this is the last
 
     suffix: ClassVar[str]
     stage_op: ClassVar[type[StageOp]]
     input_cycles: ClassVar[int] = 200
-    input_error: ClassVar[float]  # in units
     shifts: ClassVar[range] = SHIFTS
+
+    @property
+    def tensors(self) -> str:
+        """A macro for the pass's struct."""
+        return f"IN{self.suffix}".upper()
 
     @cached_property
     def rings(self) -> list[Ring]:
         """The last stands for the scores, which the caller keeps."""
         shapes = [self.window.shape, *(each.stage.shape for each in self.scaled)]
         size = BYTES[self.stage_op.ctype]
-        return [Ring(at, shape, self.kept(at, shape), size) for at, shape in enumerate(shapes)]
+        return [
+            Ring(self.tensors, at, shape, self.kept(at, shape), size)
+            for at, shape in enumerate(shapes)
+        ]
 
     @cached_property
     def stages(self) -> list[StageOp]:
@@ -111,6 +86,11 @@ class DepthFirst(Op):
         return self.schedule.kept[tensor]
 
     @property
+    def input_errors(self) -> np.ndarray:
+        """Of each channel, in units."""
+        return np.zeros(self.window.shape.channels)
+
+    @property
     def fused(self) -> list[Op]:
         return [self, *self.stages]
 
@@ -118,7 +98,7 @@ class DepthFirst(Op):
     def profile(self) -> Profile:
         steps, channels = self.window.shape
         summary = f"read {steps} steps of {channels}"
-        return Profile(summary, self.input_cycles * steps * channels, self.input_error / 256)
+        return Profile(summary, self.input_cycles * steps * channels, self.input_errors.max() / 256)
 
     @property
     def scratch(self) -> list[Buffer]:
@@ -148,7 +128,7 @@ class DepthFirst(Op):
         c.uses("ring")
         # The last pass is printed first, so it is the one that knows of all.
         if "shared_tensors" not in c.definitions:
-            c.function(self, "shared_tensors", names=[op.struct(c) for op in (self, *self.before)])
+            c.function(self, "shared_tensors", passes=[self, *self.passes])
         network = c.function(self, "network", f"network{self.suffix}")
         return c.text(self, f"run{self.suffix}", network=network)
 
@@ -174,7 +154,15 @@ class IntegerDepthFirst(DepthFirst):
 
 
 class DepthFirst16(IntegerDepthFirst):
-    suffix, stage_op, input_error = "16", Stage16, 129.5
+    suffix, stage_op = "16", Stage16
+
+    @property
+    def input_errors(self) -> np.ndarray:
+        window = self.window
+        # Whole numbers fall on whole steps of up to 1, but for the centre's rounding.
+        centres = window.centre / window.scale.step
+        on_steps = window.is_int16 & (window.exponents >= 8)
+        return np.where(on_steps, 256 * np.abs(centres - centres.round()) + 1, 129.5)
 
     @property
     def writes(self) -> list[Buffer]:
@@ -202,16 +190,34 @@ class DepthFirst16(IntegerDepthFirst):
         return super().emit(c)
 
 
+@dataclass(frozen=True)
 class DepthFirst24(IntegerDepthFirst):
-    suffix, stage_op, input_error = "24", Stage24, 1.75
+    has_fallback: bool = True  # which then takes its rows under SDCC, to save flash
+
+    suffix, stage_op = "24", Stage24
+
+    @property
+    def input_errors(self) -> np.ndarray:
+        # The value loses 1 and its centre a half, before a shift of at least one place.
+        return np.full(self.window.shape.channels, 1.25)
 
     @property
     def writes(self) -> list[Buffer]:
         return [self.sums, SHIFT]
 
+    def emit(self, c: CFile) -> str:
+        if not self.has_fallback:
+            return super().emit(c)
+        with c.only_if("!defined(__SDCC)"):
+            self.struct(c)
+            c.define_as("IN24", "#define IN24 (*t)")
+            network = c.function(self, "network", "network24")
+        c.function(self, "no_network24")
+        return c.text(self, "run24", network=network)
+
 
 class SoftFloatDepthFirst(DepthFirst):
-    suffix, stage_op, input_error, input_cycles = "_softfloat", SoftFloatStage, 0, 1000
+    suffix, stage_op, input_cycles = "_softfloat", SoftFloatStage, 1000
 
     def emit(self, c: CFile) -> str:
         c.uses("softfloat_short")
