@@ -238,8 +238,8 @@ class Stages:
         steps, channels = self._shape(view)
         if view.order is not None or steps == 1:
             return view
-        order = np.arange(steps * channels).reshape(steps, channels)
-        order = (order.T if channels_first else order).ravel()
+        places = np.arange(steps * channels).reshape(steps, channels)
+        order = (places.T if channels_first else places).ravel()
         affine = view.affine and (
             view.affine[0][order % channels],
             view.affine[1][order % channels],
