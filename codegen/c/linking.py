@@ -72,4 +72,5 @@ def _pattern(text: str, names: dict[str, str]) -> str:
 
 
 def _both(first: str, second: str) -> str:
+    second = "" if second == "1" else second
     return f"({first}) && ({second})" if first and second else first or second

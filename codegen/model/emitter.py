@@ -68,7 +68,7 @@ class Job:
 
     def switch(self, function: str) -> str:
         """The macro that says whether an optional function, such as "label", is compiled."""
-        return "" if self.is_member else f"{self.outer or self.name}_use_{function}".upper()
+        return "1" if self.is_member else f"{self.outer or self.name}_use_{function}".upper()
 
 
 @dataclass(frozen=True)
