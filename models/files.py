@@ -16,12 +16,15 @@ from pathlib import Path
 from typing import Any
 
 from octavo.common.errors import OctavoError, import_extra
+from octavo.models.importers.lightgbm_text import LIGHTGBM_START, checking_boosters, load_booster
 from octavo.models.importers.onnx.file import read_model
 
 # What skops does not trust by itself, yet supported estimators hold.
 TRUSTED = re.compile(
     r"numpy\.dtype|scipy\.sparse\._csr\.csr_(matrix|array)"
     r"|xgboost\.core\.Booster|xgboost\.sklearn\.XGB(RF)?(Classifier|Regressor)"
+    r"|lightgbm\.basic\.Booster|lightgbm\.sklearn\.LGBM(Classifier|Regressor|Ranker)"
+    r"|collections\.OrderedDict|functools\.partial|sklearn\.utils\.validation\.check_array"
     r"|sklearn\.(tree\._tree\.Tree|ensemble\._hist_gradient_boosting\.\w+\.(TreePredictor|_BinMapper)"
     r"|neighbors\._\w+_tree\.(KD|Ball)Tree|metrics\._dist_metrics\.\w+Distance\d*"
     r"|metrics\._scorer\._\w*Scorer|metrics\._\w+\.\w+_(score|error|loss)|_loss\.\w+\.[A-Z]\w+"
@@ -43,6 +46,7 @@ SAVING_RELEASE = re.compile(rb"_sklearn_version.{1,200}?(\d+\.\d+\.\d+)", re.DOT
 MIN_SAVING_RELEASE = (1, 4)
 XGBOOST_START = re.compile(rb'\{(\s*"|[LiU][\x00-\x08]+)learner')
 XGBOOST_DUMP = re.compile(rb"booster\[|.*nodeid", re.DOTALL)
+LIGHTGBM_DUMP = re.compile(rb'\{\s*"name":\s*"tree"')
 ONNX_START = re.compile(rb"\x08[\x01-\x1f]")  # the field that holds its version
 NETWORK_SUFFIXES = (".pt", ".pth", ".pt2", ".keras", ".h5", ".tflite")
 
@@ -55,13 +59,13 @@ def _start(path: Path) -> bytes:
 def is_description(path: Path) -> bool:
     """Whether it is meant as a model.json, which holds a whole pipeline."""
     start = _start(path)
-    others = (PICKLE_START, XGBOOST_START, XGBOOST_DUMP, ONNX_START)
+    others = (PICKLE_START, XGBOOST_START, XGBOOST_DUMP, LIGHTGBM_START, LIGHTGBM_DUMP, ONNX_START)
     is_json = path.suffix.lower() == ".json" or b"{" in start[:8]
     return is_json and not start.startswith(b"PK") and not any(p.match(start) for p in others)
 
 
 def load_estimator(path: Path, allow_pickle: bool = False) -> Any:
-    """An estimator from a skops, XGBoost or pickle file, or a ModelProto from an ONNX file."""
+    """An estimator from a skops, XGBoost, LightGBM or pickle file, or an ONNX ModelProto."""
     start = _start(path)
     if ONNX_START.match(start):
         return read_model(path)
@@ -81,7 +85,9 @@ def load_estimator(path: Path, allow_pickle: bool = False) -> Any:
         kind, load = "pickle", _load_pickle
     elif XGBOOST_START.match(start):
         kind, load = "XGBoost", _load_xgboost
-    elif XGBOOST_DUMP.match(start):
+    elif LIGHTGBM_START.match(start):
+        kind, load = "LightGBM", load_booster
+    elif XGBOOST_DUMP.match(start) or LIGHTGBM_DUMP.match(start):
         raise OctavoError(f"{path} is a dump, which lacks part of the model; use save_model")
     elif is_description(path):
         raise OctavoError(f"{path} is not a single model; `octavo generate` takes a model.json")
@@ -89,7 +95,8 @@ def load_estimator(path: Path, allow_pickle: bool = False) -> Any:
         return read_model(path)
     else:
         raise OctavoError(
-            f"{path} is not a model.json, an ONNX file, a skops file, an XGBoost model or a pickle"
+            f"{path} is not a model.json, an ONNX file, a skops file, an XGBoost or LightGBM "
+            "model, or a pickle"
         )
     try:
         with warnings.catch_warnings(record=True, action="always") as notices:
@@ -156,7 +163,9 @@ def _load_skops(path: Path) -> Any:
         raise OctavoError(f"{path} holds {', '.join(unknown)}, which is not supported{advice}")
     if any(name.startswith("xgboost.") for name in types):
         import_extra("xgboost", "xgboost", f"opening {path}")
-    return skops.io.load(path, trusted=types)
+    has_lightgbm = any(name.startswith("lightgbm.") for name in types)
+    with checking_boosters(path) if has_lightgbm else contextlib.nullcontext():
+        return skops.io.load(path, trusted=types)
 
 
 def _load_pickle(path: Path) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 from octavo.models.forms import Form
 from octavo.models.forms.composite import Composite, Member
 from octavo.models.forms.dense import DenseNet
+from octavo.models.forms.derived import Derived
 from octavo.models.forms.kernel import KernelMachine
 from octavo.models.forms.linear import Linear
 from octavo.models.forms.trees import Tree, TreeEnsemble
@@ -37,6 +38,8 @@ def can_mix(form: Form) -> bool:
 
 def mixed(form: Form, matrix: np.ndarray, shift: Any = 0.0) -> Form:
     """The form whose scores are `scores @ matrix.T + shift`."""
+    if isinstance(form, Derived):
+        return form.replace(form=mixed(form.form, matrix, shift))
     if isinstance(form, DenseNet):
         return form.replace(layers=(*form.layers[:-1], mixed(form.layers[-1], matrix, shift)))
     if isinstance(form, Linear | KernelMachine):

@@ -10,7 +10,10 @@ from pydantic import Field, model_validator
 from octavo.common.arrays import dense, require, require_indices
 from octavo.common.errors import OctavoError
 from octavo.common.schema import Schema
+from octavo.models.categories import Categories, encoded
 from octavo.models.forms import Form
+from octavo.models.forms.derived import Derived
+from octavo.models.headings import has_headings, in_order
 from octavo.models.inputs import Inputs
 from octavo.models.links import Link, to_probabilities, to_value
 
@@ -58,6 +61,7 @@ class Model(Schema):
     accepts_infinity: tuple[int, ...] = ()
     output_classes: tuple[tuple[Label, ...], ...] | None = None
     detector: Detector | None = None
+    categories: tuple[Categories, ...] = ()
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -67,6 +71,7 @@ class Model(Schema):
             require_indices("columns", self.inputs.columns, self.n_features)
         require_indices("accepts_nan", self.accepts_nan, self.n_features)
         require_indices("accepts_infinity", self.accepts_infinity, self.n_features)
+        require_indices("categories", [own.column for own in self.categories], self.n_features)
         if self.feature_names is not None:
             require(len(self.feature_names) == self.n_features, "each feature needs one name")
         require(self.is_binary or not self.threshold, "a threshold needs two classes")
@@ -115,16 +120,20 @@ class Model(Schema):
             return Affine(inputs.columns, inputs.centre, np.diag(inputs.scale), shift)
         return Affine(inputs.columns, inputs.centre, inputs.projection * inputs.scale, inputs.shift)
 
-    def matches_by_name(self, rows: Any) -> bool:
-        headings = getattr(rows, "columns", ())
-        return bool(self.feature_names) and any(isinstance(each, str) for each in headings)
+    def after_deriving(self) -> "Model":
+        """The rest of a model with derived columns, which takes those as its row."""
+        assert isinstance(self.form, Derived)
+        return self.replace(
+            n_features=len(self.form.products),
+            inputs=self.form.inputs,
+            form=self.form.form,
+            **{"feature_names": None, "accepts_nan": (), "accepts_infinity": (), "categories": ()},
+        )
 
     def as_rows(self, rows: Any) -> np.ndarray:
-        """A float64 table of `n_features` columns. A data frame's are matched by name."""
-        if self.feature_names and self.matches_by_name(rows):
-            if missing := [name for name in self.feature_names if name not in rows.columns]:
-                raise OctavoError(f"the rows lack the model's column {missing[0]!r}")
-            rows = rows[list(self.feature_names)]
+        """A float64 table of `n_features` columns, with codes for categories."""
+        rows = encoded(self.categories, in_order(self.feature_names, rows))
+        if self.feature_names and has_headings(rows):
             # Text or dates can only be in a column that the pipeline drops.
             ignored = (self.feature_names[column] for column in self._ignored_columns())
             rows = rows.assign(**{name: 0 for name in ignored if rows[name].dtype.kind in "OMm"})
@@ -147,11 +156,12 @@ class Model(Schema):
         return self.form.inputs_read() if self.inputs is None else self.inputs.columns
 
     def refuses(self, rows: Any) -> np.ndarray:
-        """Which rows hold a NaN or an infinity that the estimator did not accept."""
+        """Which rows hold a NaN, an infinity or a category that the estimator did not accept."""
         table = self.as_rows(rows)
         nan = np.delete(np.isnan(table), self.accepts_nan, axis=1)
         infinite = np.delete(np.isinf(table), self.accepts_infinity, axis=1)
-        return np.logical_or(nan.any(axis=1), infinite.any(axis=1))
+        unseen = [c.is_other(table[:, c.column]) for c in self.categories if c.refuses_others]
+        return np.logical_or.reduce([nan.any(axis=1), infinite.any(axis=1), *unseen])
 
     def scores(self, rows: Any) -> np.ndarray:
         """The form's scores; NaN for a refused row."""

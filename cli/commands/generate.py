@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 def command(
     model: Annotated[
         Path,
-        typer.Argument(metavar="MODEL", help="A model.json, or an ONNX, skops or XGBoost file."),
+        typer.Argument(
+            metavar="MODEL", help="A model.json, or an ONNX, skops, XGBoost or LightGBM file."
+        ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The library.")],
     name: Annotated[

@@ -25,7 +25,7 @@ from octavo.models.importers.onnx.signature import as_numbers
 from octavo.models.model import REFUSED, Model
 
 MAX_TUNING_ROWS = 2000
-ERRORS = {-1: "a NaN or an infinity that the model does not accept", -2: "a value out of range"}
+ERRORS = {-1: "a NaN, an infinity or a category that the model refuses", -2: "a value out of range"}
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,6 +6,7 @@ from octavo.codegen.c.cfile import CFile
 from octavo.codegen.c.checksums import MULTIPLIER, table_checksums
 from octavo.codegen.c.templates import render
 from octavo.codegen.model.emitter import Job
+from octavo.models.categories import on_categories
 from octavo.models.importers.made_up import INT16, made_up_rows
 
 SWITCH = "OCTAVO_SELF_TEST"
@@ -106,6 +107,7 @@ def _towards_boundary(job: Job, near: np.ndarray, far: np.ndarray) -> np.ndarray
 
 
 def _as_taken(job: Job, rows: np.ndarray) -> np.ndarray:
+    rows = on_categories(job.model.categories, rows)
     if job.inputs == "int16":
         return rows.round().clip(INT16.min, INT16.max)
     return rows.astype(np.float32).astype(float)
@@ -118,6 +120,7 @@ def _is_clear(job: Job, rows: np.ndarray, spread: np.ndarray) -> np.ndarray:
     answers = model.decide(scores)
     random = np.random.default_rng(0)
     step = clearance * spread + EXACT_CLEARANCE / 20 * np.abs(rows)
+    step[:, [own.column for own in model.categories]] = 0
     nudges = [step * random.choice([-1, 1], rows.shape) for _ in range(2)]
     others = [model.predict(rows + sign * nudge) for nudge in nudges for sign in (-1, 1)]
     if not model.classes:

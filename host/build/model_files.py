@@ -1,15 +1,20 @@
 """Opens the model and the example rows that `octavo generate` is given."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from octavo.common.errors import OctavoError
+from octavo.models.categories import Categories
 from octavo.models.files import is_description, load_estimator
+from octavo.models.headings import places_by_name
 from octavo.models.importers.onnx import OnnxNetwork
 from octavo.models.model import Model
 from octavo.pipeline.description import load_description
+
+if TYPE_CHECKING:
+    from octavo.recordings.table import Table
 
 
 def load_model_file(path: Path, allow_pickle: bool = False) -> Any:
@@ -54,13 +59,26 @@ def _table_rows(path: Path, model: Model) -> np.ndarray:
 
     if names := [name.strip() for name in model.feature_names or ()]:
         table = read_table(path, Reading())
-        if set(names) <= set(table.headings):
-            # A column of text can only be one that the pipeline drops.
-            parsed = (table.parsed(table.headings.index(name)) for name in names)
-            return np.column_stack([np.where(text.all(), 0, values) for values, text in parsed])
+        places = places_by_name(table.headings)
+        if set(names) <= set(places):
+            known = {own.column: own for own in model.categories}
+            columns = (_numbers(table, places[name], known.get(i)) for i, name in enumerate(names))
+            return np.column_stack(list(columns))
     rows, width = read_signals(path).values, model.n_features
     # pandas saves an array with numbers for headings and, by default, an index.
     if np.array_equal(rows[0, -width:], np.arange(width)):
         rows = rows[1:]
     indexed = rows.shape[1] > width and np.array_equal(rows[:, 0], np.arange(len(rows)))
     return rows[:, 1:] if indexed else rows
+
+
+def _numbers(table: "Table", place: int, categories: Categories | None) -> np.ndarray:
+    values, is_text = table.parsed(place)
+    if categories is None or categories.labels == categories.codes:
+        return np.where(is_text.all(), 0, values)  # text, in a column that the pipeline drops
+    texts = table.texts(place)
+    labels = (str(label).strip().removesuffix(".0") for label in categories.labels)
+    codes = {"": np.nan} | dict(zip(labels, categories.codes, strict=True))
+    if not is_text.any() and not set(texts) <= set(codes):
+        return values  # they are codes already
+    return np.array([codes.get(text, categories.unseen) for text in texts])

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from octavo.common.arrays import require
 from octavo.common.schema import Schema
 from octavo.models.forms import Form
+from octavo.models.forms.derived import Derived
 from octavo.models.model import REFUSED, Model
 from octavo.models.score_steps import ScoreStep
 
@@ -96,6 +97,7 @@ def all_members(model: Model) -> Iterator[Member]:
 
 
 def simple_models(model: Model) -> list[Model]:
-    """The model itself, or else those in it that are not composites."""
+    """The model itself, or else those in it that are not composites, past any derived columns."""
     models = [model, *(member.model for member in all_members(model))]
-    return [each for each in models if not isinstance(each.form, Composite)]
+    simple = (each for each in models if not isinstance(each.form, Composite))
+    return [each.after_deriving() if isinstance(each.form, Derived) else each for each in simple]

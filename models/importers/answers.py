@@ -1,6 +1,7 @@
 """Asks the estimator itself, with rows in the form and the types that the user has them."""
 
 import contextlib
+import functools
 import sys
 import warnings
 from collections.abc import Iterator
@@ -8,7 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from octavo.models.categories import decoded
 from octavo.models.forms.trees import FLOAT32_MAX
+from octavo.models.headings import in_order
+from octavo.models.importers.registry import identity
 from octavo.models.model import Label, Model
 
 MAX_CELLS = 20_000_000  # of a sample of rows; a sparse table may not fit in memory once dense
@@ -55,11 +59,20 @@ def as_fitted(model: Model, rows: Any) -> Any:
     """A copy of the rows with the estimator's own columns. Their types decide how it rounds."""
     if is_sparse(rows):
         return rows.tocsr(copy=True)
+    numbers = _as_numbers(model, rows)
+    return (
+        decoded(model.categories, numbers, in_order(model.feature_names, rows))
+        if model.categories
+        else numbers
+    )
+
+
+def _as_numbers(model: Model, rows: Any) -> Any:
     import pandas as pd
 
     names = model.feature_names
     if isinstance(rows, pd.DataFrame):
-        frame = rows[list(names)] if model.matches_by_name(rows) and names else rows
+        frame = in_order(model.feature_names, rows)
         if all(pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes):
             return frame.set_axis(list(names or range(model.n_features)), axis=1).copy()
         types = [dtype if dtype.kind == "f" else float for dtype in frame.dtypes]
@@ -74,15 +87,26 @@ def as_fitted(model: Model, rows: Any) -> Any:
 def ask(estimator: Any, model: Model, rows: Any, probabilities: bool = False) -> Answers:
     """The estimator's own answers, in the terms of the model that was imported from it."""
     with quietly(), np.errstate(all="ignore"):
-        if hasattr(estimator, "inplace_predict"):
-            return _from_booster(model, estimator.inplace_predict(as_fitted(model, rows)))
-        predictions = estimator.predict(as_fitted(model, rows))
+        given = functools.partial(_as_asked, estimator, model, rows)
+        if type(estimator).__name__ == "Booster":
+            predict = getattr(estimator, "inplace_predict", estimator.predict)
+            return _from_booster(model, predict(given()))
+        predictions = estimator.predict(given())
         if model.classes is None:
             return _values(model, predictions)
         indices = _indices(model.classes, predictions)
         if probabilities and model.has_probabilities:
-            return Answers(indices, estimator.predict_proba(as_fitted(model, rows)))
+            return Answers(indices, estimator.predict_proba(given()))
         return Answers(indices, None)
+
+
+def _as_asked(estimator: Any, model: Model, rows: Any) -> Any:
+    """XGBoost and LightGBM take codes in an array, even those that stand for no label."""
+    takes_codes = model.categories and identity(estimator)[0] in ("xgboost", "lightgbm")
+    has_labels = any(dtype == "category" for dtype in getattr(rows, "dtypes", ()))
+    if takes_codes and not has_labels and not is_sparse(rows):
+        return model.as_rows(rows)
+    return as_fitted(model, rows)
 
 
 def _indices(classes: tuple[Label, ...], labels: Any) -> np.ndarray:
@@ -98,7 +122,7 @@ def _values(model: Model, predictions: Any) -> Answers:
 
 
 def _from_booster(model: Model, outputs: np.ndarray) -> Answers:
-    """A bare XGBoost booster gives probabilities, classes or values, as its objective has it."""
+    """A bare booster gives probabilities, classes or values, as its objective has it."""
     if model.classes is None:
         return _values(model, outputs)
     if model.link == "logistic":

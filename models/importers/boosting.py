@@ -1,20 +1,22 @@
 """scikit-learn's two kinds of gradient boosting."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from octavo.models.categories import Categories, as_label
 from octavo.models.forms.trees import TreeEnsemble
 from octavo.models.importers.forests import nodes_of, values_of
-from octavo.models.importers.nodes import Nodes
+from octavo.models.importers.nodes import Nodes, below_infinity
 from octavo.models.importers.registry import (
     JUST_BELOW_ZERO,
     Lowered,
     identity,
     importer,
     refuse,
-    require_numeric_splits,
 )
+from octavo.models.importers.value_sets import ValueSet, set_bits
 from octavo.models.links import Link
 
 LINKS: dict[str, Link | None] = {
@@ -24,9 +26,6 @@ LINKS: dict[str, Link | None] = {
     "HalfLogitLink": "logistic",
     "MultinomialLogit": "softmax",
 }
-# A finite threshold past float32 parts infinity from the numbers, and a Tree counts infinity as the
-# largest float32.
-BELOW_INFINITY = float(np.nextafter(np.finfo(np.float32).max, np.float32(0)))
 
 
 @importer("GradientBoostingClassifier", "GradientBoostingRegressor")
@@ -56,7 +55,10 @@ def _is_constant(init: Any) -> bool:
 
 @importer("HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
 def _histogram(estimator: Any) -> Lowered:
-    require_numeric_splits(estimator)
+    categories = _categories(estimator)
+    # Its own encoder moves the categorical columns to the front.
+    width = estimator.n_features_in_
+    columns = np.r_[list(categories), np.delete(np.arange(width), list(categories))].astype(int)
     trees, thresholds = [], []
     for stage in estimator._predictors:
         for score, predictor in enumerate(stage):
@@ -65,15 +67,40 @@ def _histogram(estimator: Any) -> Lowered:
             nodes = Nodes(
                 np.where(records["is_leaf"], -1, records["left"].astype(int)),
                 records["right"].astype(int),
-                records["feature_idx"],
-                np.where(np.isfinite(limits), np.minimum(limits, BELOW_INFINITY), limits),
+                columns[records["feature_idx"]],
+                np.where(records["is_categorical"], -np.inf, below_infinity(limits)),
                 records["missing_go_to_left"],
+                {
+                    node: _left_of(predictor, record, categories[columns[record["feature_idx"]]])
+                    for node in np.flatnonzero(records["is_categorical"]).tolist()
+                    if not (record := records[node])["is_leaf"]
+                },
             )
             trees.append(nodes.tree(records["value"], score))
             thresholds.append(nodes.threshold[nodes.splits])
     base = estimator._baseline_prediction.ravel()
-    form = TreeEnsemble(width=estimator.n_features_in_, trees=tuple(trees), base=base)
-    return Lowered(form, _link(estimator), wide_thresholds=thresholds)
+    form = TreeEnsemble(width=width, trees=tuple(trees), base=base)
+    link = _link(estimator)
+    return Lowered(form, link, wide_thresholds=thresholds, categories=tuple(categories.values()))
+
+
+def _categories(estimator: Any) -> dict[int, Categories]:
+    if estimator.is_categorical_ is None:
+        return {}
+    known = estimator._preprocessor.named_transformers_["encoder"].categories_
+    return {
+        column: Categories.of(column, [each for each in labels if as_label(each) is not math.nan])
+        for column, labels in zip(
+            np.flatnonzero(estimator.is_categorical_).tolist(), known, strict=True
+        )
+    }
+
+
+def _left_of(predictor: Any, record: Any, categories: Categories) -> ValueSet:
+    """A value that is not exactly a category goes where a missing one does."""
+    words, codes = predictor.raw_left_cat_bitsets[record["bitset_idx"]], np.array(categories.codes)
+    others = ValueSet.toggling(bool(record["missing_go_to_left"]), np.empty(0, int))
+    return others.with_ranges(codes, codes, np.isin(np.arange(len(codes)), set_bits(words)))
 
 
 def _link(estimator: Any) -> Link | None:

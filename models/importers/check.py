@@ -18,6 +18,7 @@ from octavo.models.importers.resolution import (
     float32_steps,
     in_float32,
     is_smooth,
+    require_products_fit_float32,
     rounding_moves_scores,
     unresolved,
     worst_column,
@@ -138,7 +139,8 @@ def _require_faithful_import(given: Comparison, what: str) -> None:
     estimator, rows = given.estimator, in_float32(given.table)
     exact = Comparison(estimator, import_estimator(estimator, rows), rows)
     if (broken := exact.broken(float32_steps(rows))).any():
-        libraries = [name for name in ("sklearn", "xgboost") if name in sys.modules]
+        require_products_fit_float32(exact.model, what)
+        libraries = [name for name in ("sklearn", "xgboost", "lightgbm") if name in sys.modules]
         releases = ", ".join(f"{name} {sys.modules[name].__version__}" for name in libraries)
         raise OctavoError(
             f"Octavo's import of this {type(estimator).__name__} differs from the estimator's own "

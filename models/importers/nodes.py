@@ -1,6 +1,6 @@
 """From the node arrays that tree libraries use to a Tree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,15 @@ import numpy as np
 from octavo.common.errors import OctavoError
 from octavo.models.float_order import floor_float32
 from octavo.models.forms.trees import Tree
+from octavo.models.importers.value_sets import ValueSet
+
+BELOW_INFINITY = float(np.nextafter(np.finfo(np.float32).max, np.float32(0)))
+
+
+def below_infinity(limits: np.ndarray) -> np.ndarray:
+    """A finite threshold past float32 parts infinity from the numbers, and a Tree counts infinity
+    as the largest float32."""
+    return np.where(np.isfinite(limits), np.minimum(limits, BELOW_INFINITY), limits)
 
 
 @dataclass(frozen=True)
@@ -19,6 +28,7 @@ class Nodes:
     feature: np.ndarray
     threshold: np.ndarray  # the largest value that goes left
     missing_left: np.ndarray
+    sets: dict[int, ValueSet] = field(default_factory=dict)  # by node: the values that go left
 
     @cached_property
     def reachable(self) -> np.ndarray:
@@ -48,4 +58,7 @@ class Nodes:
             right=renumbered[self.right[splits]],
             leaves=values[leaves].reshape(len(leaves), -1),
             first_score=first_score,
+            sets=tuple(
+                self.sets[node].at(int(renumbered[node])) for node in splits if node in self.sets
+            ),
         )

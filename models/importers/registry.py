@@ -8,6 +8,7 @@ import numpy as np
 
 from octavo.common.errors import OctavoError
 from octavo.common.schema import import_modules
+from octavo.models.categories import Categories
 from octavo.models.forms import Form
 from octavo.models.links import Link
 from octavo.models.model import Detector, Label, Model
@@ -27,6 +28,10 @@ class Lowered:
     classes: tuple[int, ...] | None = None  # for a classifier that has no `classes_`
     wide_thresholds: list[np.ndarray] | None = None  # of trees that compare in float64
     splits_on_values: bool = False  # whether the first value to go right was a training value
+    absent_is_missing: bool = False  # whether it takes a sparse matrix's absent cells for NaN
+    feature_names: tuple[str, ...] | None = None  # in place of the estimator's; empty for none
+    categories: tuple[Categories, ...] = ()  # of the form's inputs
+    unplaced_categories: list[list[Any]] | None = None  # the labels of unknown pandas columns
     # Of several outputs, each has a score for each of its classes, or else one for its second.
     output_classes: Sequence[Any] | None = None
     detector: Detector | None = None

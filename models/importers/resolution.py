@@ -6,6 +6,7 @@ import numpy as np
 
 from octavo.common.errors import OctavoError
 from octavo.models.forms.composite import all_members, simple_models
+from octavo.models.forms.derived import Derived
 from octavo.models.forms.neighbours import Neighbours
 from octavo.models.forms.trees import TreeEnsemble, as_compared
 from octavo.models.model import Model
@@ -79,6 +80,16 @@ def worst_column(model: Model, table: np.ndarray, broken: np.ndarray) -> int:
         weights = np.abs(matrix).sum(axis=0) * (spreads[columns] > 0)
         np.add.at(blame, columns, steps[:, columns].mean(axis=0) * weights)
     return int(blame.argmax())
+
+
+def require_products_fit_float32(model: Model, what: str) -> None:
+    """For a model that differs from its estimator on rows that float32 holds exactly."""
+    if isinstance(model.form, Derived) and model.form.limits:
+        raise OctavoError(
+            "float32, in which the C multiplies, is too coarse for this model's polynomial "
+            f"features: their rounding changes the answer on some {what}. Put a StandardScaler "
+            "before PolynomialFeatures or lower the degree, and fit the model again"
+        )
 
 
 def unresolved(model: Model, table: np.ndarray, column: int, rows: str) -> OctavoError:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from octavo.models.float_order import MAX_ORDINAL, floor_float32, from_ordinal, to_ordinal
-from octavo.models.forms.trees import Tree, TreeEnsemble, as_compared
+from octavo.models.forms.trees import SplitSet, Tree, TreeEnsemble, as_compared
 from octavo.models.importers.columns import Column
 from octavo.models.importers.readings import (
     MAX_GAP,
@@ -16,7 +16,9 @@ from octavo.models.importers.readings import (
     resolution,
     usual_grids,
 )
+from octavo.models.importers.recoding import Others
 from octavo.models.importers.registry import Lowered
+from octavo.models.importers.value_sets import ValueSet, with_sets
 from octavo.models.inputs import Inputs
 
 # The most that float32 moves a projection, as a share of its terms.
@@ -48,7 +50,54 @@ def fold_into_trees(lowered: Lowered, columns: list[Column], examples: np.ndarra
         )
         for tree, own in _with_splits(ensemble)
     ]
-    return ensemble.replace(width=examples.shape[1], trees=trees)
+    folded = ensemble.replace(width=examples.shape[1], trees=trees)
+    return with_sets(folded, dict(_folded_sets(lowered, columns, examples)))
+
+
+def _folded_sets(
+    lowered: Lowered, columns: list[Column], examples: np.ndarray
+) -> Iterator[tuple[int, tuple[ValueSet, bool]]]:
+    """For each split that is no plain comparison: the inputs that go left, and whether NaN does."""
+    ensemble, thresholds = _trees(lowered)
+    features, is_set = ensemble.split_features, ~_compares(ensemble, columns)
+    missing_left = np.concatenate([tree.missing_left for tree in ensemble.trees])
+    sets = {at.start + own.split: own for t, at in _with_splits(ensemble) for own in t.sets}
+    for feature in np.unique(features[is_set]):
+        column, splits = columns[feature], np.flatnonzero(is_set & (features == feature)).tolist()
+        edges = [_edges(lowered, sets.get(split), thresholds[split]) for split in splits]
+        own = _Limits(lowered, column, np.unique(np.concatenate([each for _, each in edges])))
+        keys, values, missing, other = column.lookup
+        compared = own.compared(np.r_[values, missing, other or 0])
+        last_left = None if column.is_table else own.last_left(examples[:, column.index])
+        for split, (starts_left, limits) in zip(splits, edges, strict=True):
+            left = starts_left ^ (np.searchsorted(limits, compared) % 2 == 1)
+            left[np.isnan(compared)] = missing_left[split]
+            if last_left is not None:
+                inputs = ValueSet.toggling(starts_left, last_left[own.limits.searchsorted(limits)])
+            elif column.recoding and column.recoding.other is Others.REFUSED and len(keys):
+                # Other numbers never arrive, so they may go with a key, which takes fewer ranges.
+                inputs = ValueSet(np.r_[-MAX_ORDINAL, to_ordinal(keys[1:])], left[:-2])
+            else:
+                inputs = ValueSet.toggling(left[-1], np.empty(0, int))
+            yield split, (inputs.with_ranges(keys, keys, left[:-2]), bool(left[-2]))
+
+
+def _edges(lowered: Lowered, own: SplitSet | None, threshold: float) -> tuple[bool, np.ndarray]:
+    """Whether the lowest values go left, and the last value before each change of side."""
+    if own is None:
+        return True, np.array([threshold])
+    values = ValueSet.of(own.first, own.last)
+    lasts, firsts = (from_ordinal(values.starts[1:] - less).astype(float) for less in (1, 0))
+    if lowered.wide_thresholds:
+        is_threshold = (lasts <= threshold) & (threshold < firsts)
+        lasts = np.where(is_threshold, threshold, (lasts + firsts) / 2)
+    return bool(values.inside[0]), lasts
+
+
+def _compares(ensemble: TreeEnsemble, columns: list[Column]) -> np.ndarray:
+    """For each split, whether it comes down to one threshold on an input."""
+    is_recoded = np.array([column.recoding is not None for column in columns])
+    return ~ensemble.split_has_set & ~is_recoded[ensemble.split_features]
 
 
 def was_fitted_in_float32(
@@ -56,9 +105,10 @@ def was_fitted_in_float32(
 ) -> bool:
     """Whether the thresholds show it. The columns are the steps' for rows of each type."""
     if lowered.wide_thresholds:
-        # The midpoint of two float32 leaves the last bits of a float64 empty.
+        # The midpoint of two float32 leaves the last bits of a float64 empty. LightGBM takes the
+        # float64 after it.
         bits = np.concatenate(lowered.wide_thresholds).view(np.uint64)
-        return bool(len(bits) and np.mean(bits % 2**16 == 0) > 0.99)
+        return bool(len(bits) and np.mean((bits + 1) % 2**16 <= 2) > 0.99)
     single, double = (
         [own for _, _, own in _by_column(lowered, columns)] for columns in (singles, doubles)
     )
@@ -183,8 +233,8 @@ def _by_column(
 ) -> Iterator[tuple[np.ndarray, np.ndarray, _Limits]]:
     """For each column that is read: its splits, their places among its limits, and those."""
     ensemble, thresholds = _trees(lowered)
-    features = ensemble.split_features
-    for feature in np.unique(features):
+    features = np.where(_compares(ensemble, columns), ensemble.split_features, -1)
+    for feature in np.unique(features[features >= 0]):
         limits, places = np.unique(thresholds[features == feature], return_inverse=True)
         yield features == feature, places, _Limits(lowered, columns[feature], limits)
 
@@ -198,22 +248,40 @@ def after_projection(
     those very values, and a projection of the rows in float32 lands on either side of them.
     """
     ensemble, thresholds = _trees(lowered)
-    features = ensemble.split_features
     # Rounded as a projected value is, so that a value equal to a threshold still goes left.
     moved = as_compared(thresholds)
-    if len(examples):
-        assert inputs.projection is not None
-        theirs = projected if lowered.wide_thresholds else as_compared(projected)
-        ours = as_compared(inputs.apply(as_compared(examples).astype(float)))
-        sizes = np.abs(inputs.cleaned(examples)).mean(axis=0) + np.abs(inputs.centre)
-        reach = PROJECTION_ROUNDING * (np.abs(inputs.projection * inputs.scale) @ sizes)
-        for feature in np.unique(features):
-            splits = features == feature
-            wanted = _parting(
-                moved[splits], thresholds[splits], theirs[:, feature], ours[:, feature]
-            )
+    ensemble = ensemble.replace(
+        trees=[tree.replace(threshold=moved[own]) for tree, own in _with_splits(ensemble)]
+    )
+    if not len(examples):
+        return ensemble
+    assert inputs.projection is not None
+    ours = as_compared(inputs.apply(as_compared(examples).astype(float)))
+    sizes = np.abs(inputs.cleaned(examples)).mean(axis=0) + np.abs(inputs.centre)
+    reach = PROJECTION_ROUNDING * (np.abs(inputs.projection * inputs.scale) @ sizes)
+    return keeping_sides(lowered, ensemble, projected, ours, reach)
+
+
+def keeping_sides(
+    lowered: Lowered,
+    ensemble: TreeEnsemble,
+    theirs: np.ndarray,
+    ours: np.ndarray,
+    reach: np.ndarray,
+) -> TreeEnsemble:
+    """`ensemble`, its thresholds moved to part `ours` as the estimator's trees part `theirs`.
+
+    Both tables, and `reach`, which limits the moves, have a column for each input of those trees.
+    """
+    original, thresholds = _trees(lowered)
+    features, moved = original.split_features, as_compared(ensemble.split_thresholds)
+    theirs = theirs if lowered.wide_thresholds else as_compared(theirs)
+    for feature in np.unique(features):
+        splits = features == feature
+        wanted = _parting(moved[splits], thresholds[splits], theirs[:, feature], ours[:, feature])
+        with np.errstate(over="ignore"):
             near = np.abs(wanted - moved[splits]) <= reach[feature] + np.abs(np.spacing(wanted))
-            moved[splits] = np.where(near, wanted, moved[splits])
+        moved[splits] = np.where(near, wanted, moved[splits])
     trees = [tree.replace(threshold=moved[own]) for tree, own in _with_splits(ensemble)]
     return ensemble.replace(trees=trees)
 

@@ -3,7 +3,9 @@
 import numpy as np
 
 from octavo.models.forms.composite import Composite, Member, through
+from octavo.models.forms.derived import Derived
 from octavo.models.forms.neighbours import Neighbours
+from octavo.models.importers.resolution import float32_steps
 from octavo.models.model import Model
 
 # Scores tie within this share of their size. XGBoost adds up hundreds of leaves in float32.
@@ -39,6 +41,9 @@ def unsettled_scores(
 
     `steps` is how closely each value in the table is known.
     """
+    if isinstance(model.form, Derived):
+        derived = model.form.derive(table)
+        return unsettled_scores(model.after_deriving(), derived, float32_steps(derived), asked)
     if isinstance(model.form, Neighbours):
         return _distance_ties(model, table[asked], steps[asked])
     ties = np.zeros(asked.sum(), bool)

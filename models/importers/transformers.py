@@ -1,15 +1,20 @@
 """A pipeline's steps, as what they do to each column."""
 
 import functools
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from octavo.models.categories import as_label
 from octavo.models.importers.columns import Action, Column
+from octavo.models.importers.recoding import Recoding
 from octavo.models.importers.registry import Registry, identity, refuse
 
 Columns = list[Column]
+MAX_DERIVED = 4_096  # columns from one step; in float32, that is twice the ATmega2560's RAM
 transformer: Registry[Callable[[Any, Columns], Columns]] = Registry("a pipeline step")
 
 
@@ -89,14 +94,25 @@ def _max_abs(scaler: Any, columns: Columns) -> Columns:
 
 @transformer("SimpleImputer")
 def _imputer(imputer: Any, columns: Columns) -> Columns:
-    if imputer.add_indicator:
-        refuse(imputer, "add_indicator=True")
-    if str(imputer.missing_values) not in ("nan", "<NA>"):
-        refuse(imputer, f"missing_values={imputer.missing_values!r}")
-    fills = imputer.statistics_.astype(getattr(imputer, "_fill_dtype", float)).astype(float)
+    marker = as_label(imputer.missing_values)
     # A column that had no value in training is dropped.
-    kept = ~np.isnan(imputer.statistics_.astype(float))
-    return _each([columns[index] for index in np.flatnonzero(kept)], "fill", fills[kept])
+    kept = [i for i, fill in enumerate(imputer.statistics_) if as_label(fill) is not math.nan]
+    fills = imputer.statistics_[kept].astype(getattr(imputer, "_fill_dtype", object))
+    filled = [_filled(columns[i], marker, as_label(f)) for i, f in zip(kept, fills, strict=True)]
+    flagged = imputer.indicator_.features_ if imputer.add_indicator else ()
+    return filled + [_indicator(columns[index], marker) for index in flagged]
+
+
+def _filled(column: Column, marker: Any, fill: Any) -> Column:
+    if marker is math.nan and not isinstance(fill, str | None):
+        return column.then("fill", fill)
+    return column.recoded(Recoding({marker: fill}), "SimpleImputer")
+
+
+def _indicator(column: Column, marker: Any) -> Column:
+    if marker is math.nan and column.is_plain and not column.is_filled:
+        column = replace(column, operations=())  # scalers leave NaN as it is
+    return column.recoded(Recoding({marker: 1.0}, 0.0), "SimpleImputer")
 
 
 @transformer(
@@ -124,6 +140,17 @@ def _mixed(columns: Columns, matrix: np.ndarray) -> Columns:
     return [Column(mix=tuple(zip(columns, row.tolist(), strict=True))) for row in matrix]
 
 
+@transformer("PolynomialFeatures")
+def _polynomial(step: Any, columns: Columns) -> Columns:
+    if not all(column.is_plain for column in columns):
+        refuse(step, "a projection or another product before it")
+    if step.n_output_features_ > MAX_DERIVED:
+        refuse(step, f"{step.n_output_features_:,} outputs, more than {MAX_DERIVED:,},")
+    like: dict[str, Any] = {"dtype": columns[0].dtype, "is_sparse": columns[0].is_sparse}
+    products = ([columns[i] for i in np.repeat(range(len(row)), row)] for row in step.powers_)
+    return [p[0] if len(p) == 1 else Column(factors=tuple(p), **like) for p in products]
+
+
 @transformer("FunctionTransformer")
 def _function(step: Any, columns: Columns) -> Columns:
     if step.func is not None:
@@ -141,4 +168,4 @@ def _column_transformer(splitter: Any, columns: Columns) -> Columns:
         if name in (splitter.transformer_weights or {}):
             refuse(splitter, "transformer_weights")
         result += apply_step(step, picked)
-    return result
+    return [replace(column, is_sparse=splitter.sparse_output_) for column in result]

@@ -142,20 +142,29 @@ class Inverted(linear_model.LogisticRegression):
         (svm.SVC(break_ties=True), "break_ties"),
         (neighbors.KNeighborsClassifier(metric="cosine"), "cosine"),
         (ensemble.AdaBoostClassifier(linear_model.LogisticRegression()), "LogisticRegression"),
-        (ensemble.HistGradientBoostingClassifier(max_iter=2, categorical_features=[0]), "categ"),
         (ensemble.GradientBoostingRegressor(init=linear_model.Ridge()), "init=Ridge"),
         (make_pipeline(PCA(), "passthrough"), "no model"),
         (xgboost.XGBClassifier(booster="gblinear"), "gblinear"),
         (xgboost.XGBClassifier(missing=0, **XGB), "missing=0"),
         (xgboost.XGBClassifier(multi_strategy="multi_output_tree", **XGB), "multi_output_tree"),
         (make_pipeline(preprocessing.Normalizer(), svm.SVC()), "Normalizer"),
-        (make_pipeline(SimpleImputer(add_indicator=True), svm.SVC()), "add_indicator"),
     ],
 )
 def test_what_is_not_modelled_is_refused_by_name(estimator, named):
     X, y = data_set(3)
     with pytest.raises(OctavoError, match=named):
         import_estimator(fitted(estimator, np.abs(X).round(), y))
+
+
+def test_xgboost_gives_several_outputs():
+    X, y = data_set(0)
+    values = np.column_stack([y, X[:, 1]])
+    labels = fitted(CLASSIFIERS["xgboost"], X, values > np.median(values, axis=0))
+    for estimator in (xgboost.XGBRegressor(**XGB).fit(X, values), labels):
+        expected = estimator.predict(X)
+        assert import_estimator(estimator).predict(X) == pytest.approx(expected, abs=1e-5)
+    shares = import_estimator(labels.get_booster()).predict(X)
+    assert shares == pytest.approx(labels.predict_proba(X), abs=1e-5)
 
 
 @pytest.mark.parametrize("estimator", [svm.SVC(), xgboost.XGBClassifier()])

@@ -8,6 +8,7 @@ import numpy as np
 from octavo.codegen.model.emitter import MIN_TOLERANCE, Job
 from octavo.codegen.model.front import accepting_all
 from octavo.models.forms.composite import Composite, Member
+from octavo.models.forms.derived import final_form
 from octavo.models.forms.neighbours import Neighbours
 from octavo.models.forms.trees import TreeEnsemble
 from octavo.models.importers.made_up import made_up_rows
@@ -72,20 +73,20 @@ def as_member(job: Job, name: str, model: Model) -> Job:
 
 
 def _source(job: Job, member: Member) -> MemberFunction:
-    model, form = job.model, job.model.form
+    model, form, final = job.model, job.model.form, final_form(job.model.form)
     if member.gives == "answer" and model.classes:
         return MemberFunction(replace(job, model=model.replace(link=None, detector=None)))
     if member.gives == "answer":
         return MemberFunction(replace(job, tolerance=MIN_TOLERANCE))
-    if not isinstance(form, TreeEnsemble | Neighbours):
+    if not isinstance(final, TreeEnsemble | Neighbours):
         scores: Literal["relative", "absolute"] = "relative" if _is_relative(member) else "absolute"
         return MemberFunction(replace(job, model=with_form(model, form), scores=scores))
-    if form.n_scores == 1 and not (isinstance(form, Neighbours) and form.n_classes):
+    if form.n_scores == 1 and not (isinstance(final, Neighbours) and final.n_classes):
         return MemberFunction(replace(job, model=with_form(model, form), tolerance=MIN_TOLERANCE))
     # With the identity for a link, probabilities are the scores themselves.
-    form = padded(form) if isinstance(form, TreeEnsemble) else form
+    form = padded(form) if isinstance(final, TreeEnsemble) else form
     model = with_form(model, form, classes=range(form.n_scores), link="identity")
-    votes = form.k if isinstance(form, Neighbours) and form.weighting == "uniform" else 0
+    votes = final.k if isinstance(final, Neighbours) and final.weighting == "uniform" else 0
     return MemberFunction(replace(job, model=model), "probabilities", votes)
 
 

@@ -216,7 +216,7 @@ def test_xgboost_with_dropout(booster):
     assert_matches(trained(Z, xgboost.XGBClassifier(booster=booster, rate_drop=0.5, **XGB)), Z)
 
 
-@pytest.mark.parametrize("name", ["tree", "forest", "histogram"])
+@pytest.mark.parametrize("name", ["tree", "forest"])
 def test_categorical_splits_are_refused_in_every_release_that_has_them(name):
     estimator = clone(TREES[name])
     if "categorical_features" in estimator.get_params():
