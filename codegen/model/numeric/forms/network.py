@@ -17,7 +17,7 @@ from octavo.codegen.model.numeric.network.scaling import (
     scale_hidden,
 )
 from octavo.codegen.model.numeric.network.schedule import schedule
-from octavo.codegen.model.numeric.network.stages import Stage, Stages
+from octavo.codegen.model.numeric.network.stages import NetworkStage, Stages
 from octavo.codegen.model.numeric.network.window import (
     narrowed,
     typical_windows,
@@ -147,12 +147,12 @@ def _as_dense_net(form: Network) -> DenseNet | None:
     return DenseNet(layers=tuple(layers), activation=names.pop() if names else "identity")
 
 
-def _arranged(decision: DecisionRule, last: Stage) -> Stage:
+def _arranged(decision: DecisionRule, last: NetworkStage) -> NetworkStage:
     weights, bias = decision.arrange(last.weights.reshape(-1, last.patch), last.bias[0])
     return replace(last, weights=weights.reshape(1, -1, *last.weights.shape[2:]), bias=bias[None])
 
 
-def _check_cost(job: Job, form: Network, stages: list[Stage]) -> None:
+def _check_cost(job: Job, form: Network, stages: list[NetworkStage]) -> None:
     if job.model.n_values > 1 and job.model.link:
         raise OctavoError(f"a network of several values cannot end in {job.model.link!r}")
     if (steps := max(shape.steps for shape in form.shapes())) > MAX_STEPS:
@@ -175,7 +175,7 @@ def _check_cost(job: Job, form: Network, stages: list[Stage]) -> None:
 
 
 def _evaluate(
-    stages: list[Stage], samples: np.ndarray
+    stages: list[NetworkStage], samples: np.ndarray
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Every tensor, and every stage's sums, for as many of the samples as are quick to run."""
     cells = sum(
@@ -193,7 +193,7 @@ def _evaluate(
 def _scaled(
     decision: DecisionRule,
     first: Scale,
-    stages: list[Stage],
+    stages: list[NetworkStage],
     tensors: list[np.ndarray],
     sums: list[np.ndarray],
     headroom: float,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from octavo.codegen.model.numeric.network.stages import Stage
+from octavo.codegen.model.numeric.network.stages import NetworkStage
 from octavo.models.forms.network import Rectifier, Squashing, TensorShape
 
 
@@ -34,7 +34,7 @@ class Influence:
         )
 
 
-def by_source(stage: Stage, sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def by_source(stage: NetworkStage, sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """[sources, margins, channels]: `Influence.sums` times weights, added up for each channel."""
     grouped = sums.reshape(*sums.shape[:2], stage.groups, -1)
     weights = weights.reshape(*grouped.shape[1:], *stage.weights.shape[2:])
@@ -42,7 +42,9 @@ def by_source(stage: Stage, sums: np.ndarray, weights: np.ndarray) -> np.ndarray
     return totals.reshape(len(stage.sources), len(sums), -1)
 
 
-def influence(first: TensorShape, stages: Sequence[Stage], contrasts: np.ndarray) -> Influence:
+def influence(
+    first: TensorShape, stages: Sequence[NetworkStage], contrasts: np.ndarray
+) -> Influence:
     """Each row of `contrasts` takes the scores to a margin."""
     shapes, count = [first, *(stage.shape for stage in stages)], len(contrasts)
     # The middle and the radius of each range. The extra step takes what falls on padding.
@@ -75,7 +77,7 @@ def influence(first: TensorShape, stages: Sequence[Stage], contrasts: np.ndarray
     return Influence(totals, sums[::-1])
 
 
-def _slopes(stage: Stage) -> tuple[float, float]:
+def _slopes(stage: NetworkStage) -> tuple[float, float]:
     """The least and the most that an output grows with one of its sums."""
     match stage.activation:
         case None:
@@ -91,7 +93,9 @@ def _slopes(stage: Stage) -> tuple[float, float]:
     return 0.0 if stage.pooling == "max" and stage.pool > 1 else least, most
 
 
-def _spread(stage: Stage, slopes: np.ndarray, weights: np.ndarray, source: np.ndarray) -> None:
+def _spread(
+    stage: NetworkStage, slopes: np.ndarray, weights: np.ndarray, source: np.ndarray
+) -> None:
     """Adds the transposed convolution of `slopes` to `source`."""
     positions = stage.positions(source.shape[1] - 1)
     for kernel, own in enumerate(weights):

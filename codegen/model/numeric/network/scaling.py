@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from octavo.codegen.model.numeric.network.stages import Stage
+from octavo.codegen.model.numeric.network.stages import NetworkStage
 from octavo.codegen.model.numeric.quantised import MIDDLE
 from octavo.models.forms.network import Clipping, Rectifier, Squashing
 
@@ -43,7 +43,7 @@ class Scale:
 
 @dataclass(frozen=True, eq=False)
 class ScaledStage:
-    stage: Stage
+    stage: NetworkStage
     inputs: list[Scale]
     gain: np.ndarray  # takes each output's real sum to the kernel's
     left_shift: int  # takes that to the activation's argument
@@ -102,12 +102,12 @@ class ScaledStage:
         return np.repeat([each.zero for each in self.inputs], self.stage.patch // len(self.inputs))
 
 
-def average_shift(stage: Stage) -> int:
+def average_shift(stage: NetworkStage) -> int:
     """An average is a sum of values shifted right by this, and the step makes up the rest."""
     return (stage.pool - 1).bit_length() if stage.averages else 0
 
 
-def largest_gain(stage: Stage, inputs: list[Scale]) -> tuple[np.ndarray, np.ndarray]:
+def largest_gain(stage: NetworkStage, inputs: list[Scale]) -> tuple[np.ndarray, np.ndarray]:
     """For each output: at which its weights fit 16 bits, and at which no sum can overflow."""
     sizes = np.abs(_per_step(stage, inputs))
     reach = 2 * MIDDLE * sizes.sum(axis=2) + np.abs(stage.bias)
@@ -116,7 +116,7 @@ def largest_gain(stage: Stage, inputs: list[Scale]) -> tuple[np.ndarray, np.ndar
 
 
 def scale_hidden(
-    stage: Stage, inputs: list[Scale], sums: np.ndarray, headroom: float
+    stage: NetworkStage, inputs: list[Scale], sums: np.ndarray, headroom: float
 ) -> ScaledStage:
     """`sums` are those of the example rows."""
     fitting, safe = largest_gain(stage, inputs)
@@ -155,7 +155,7 @@ def _best_rounding(weights: np.ndarray, gain: np.ndarray) -> np.ndarray:
     return gains[errors.argmin(axis=0), np.arange(len(gain))]
 
 
-def _is_signed(stage: Stage) -> bool:
+def _is_signed(stage: NetworkStage) -> bool:
     match stage.activation:
         case Rectifier(slope=0):
             return False
@@ -164,7 +164,7 @@ def _is_signed(stage: Stage) -> bool:
     return True
 
 
-def _per_step(stage: Stage, inputs: list[Scale]) -> np.ndarray:
+def _per_step(stage: NetworkStage, inputs: list[Scale]) -> np.ndarray:
     """[kernels, outputs, patch]: what one step of each input adds to the real sum."""
     weights = stage.weights * stage.by_weight([each.step for each in inputs])
     return weights.reshape(*stage.bias.shape, -1)

@@ -7,16 +7,16 @@ steps that it needs, or until it has written one step. This follows the same rul
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from octavo.codegen.model.numeric.network.stages import Stage
+from octavo.codegen.model.numeric.network.stages import NetworkStage
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Rounds:
     rounds: int
     kept: list[int]  # how many steps of each tensor
 
 
-def schedule(input_steps: int, stages: Sequence[Stage]) -> Schedule:
+def schedule(input_steps: int, stages: Sequence[NetworkStage]) -> Rounds:
     lengths = [input_steps, *(stage.shape.steps for stage in stages)]
     pools = [1, *(stage.pool for stage in stages)]
     done, kept, rounds = [0] * len(lengths), [1] * len(lengths), 0
@@ -38,4 +38,4 @@ def schedule(input_steps: int, stages: Sequence[Stage]) -> Schedule:
                     # A step that is still being pooled already takes its place in the ring.
                     begun = -(-done[source] // pools[source])
                     kept[source] = max(kept[source], begun - oldest)
-    return Schedule(rounds, kept)
+    return Rounds(rounds, kept)

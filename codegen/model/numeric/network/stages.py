@@ -33,7 +33,7 @@ Nonlinearity = Rectifier | Clipping | Squashing
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class NetworkStage:
     """At each step it weighs a patch: `taps` steps of each source, from that step's start."""
 
     sources: tuple[int, ...]
@@ -167,7 +167,7 @@ class Stages:
         """`middle` is each input channel's usual value."""
         self.input = TensorShape(network.steps, network.channels)
         self.centre, self._middle = np.zeros(network.channels), middle
-        self.stages: list[Stage] = []
+        self.stages: list[NetworkStage] = []
         layers = _needed_layers(network)
         readers = Counter(each for number in layers for each in layers[number].reads(number))
         views = {0: _View(0, readers[0] > 1)}
@@ -181,16 +181,16 @@ class Stages:
     def _shape(self, view: _View) -> TensorShape:
         return self.stages[view.tensor - 1].shape if view.tensor else self.input
 
-    def _append(self, stage: Stage) -> _View:
+    def _append(self, stage: NetworkStage) -> _View:
         self.stages.append(stage)
         return _View(len(self.stages))
 
-    def _producer(self, view: _View) -> Stage | None:
+    def _producer(self, view: _View) -> NetworkStage | None:
         """The stage that writes it, if that may still be changed."""
         is_free = view.tensor and not view.is_shared and not view.affine
         return self.stages[view.tensor - 1] if is_free else None
 
-    def _change(self, view: _View, stage: Stage) -> _View:
+    def _change(self, view: _View, stage: NetworkStage) -> _View:
         self.stages[view.tensor - 1] = stage
         return view
 
@@ -207,7 +207,9 @@ class Stages:
             case StepSelection():
                 view = self._stored(view)
                 starts = np.array([layer.step])
-                return self._append(Stage.copy(view.tensor, starts, self._shape(view).channels))
+                return self._append(
+                    NetworkStage.copy(view.tensor, starts, self._shape(view).channels)
+                )
             case Flatten():
                 return self._flattened(view, layer.channels_first)
             case Addition():
@@ -219,9 +221,9 @@ class Stages:
                 )
         raise OctavoError(f"a network's layer of kind {layer.kind!r} cannot be compiled")
 
-    def _copy(self, view: _View) -> Stage:
+    def _copy(self, view: _View) -> NetworkStage:
         steps, channels = self._shape(view)
-        return Stage.copy(view.tensor, np.arange(steps), channels)
+        return NetworkStage.copy(view.tensor, np.arange(steps), channels)
 
     def _stored(self, view: _View, force: bool = False) -> _View:
         """The same values, with nothing left to do."""
@@ -268,7 +270,7 @@ class Stages:
         steps, channels = self._shape(view)
         if view.order is None:
             weights = layer.weights.swapaxes(1, 2)
-            stage = Stage.of(view.tensor, layer.taps(steps)[:, 0], weights, layer.bias)
+            stage = NetworkStage.of(view.tensor, layer.taps(steps)[:, 0], weights, layer.bias)
             return self._linear(replace(stage, dilation=layer.dilation, groups=layer.groups), view)
         if layer.n_taps > 1 or layer.groups > 1 or any(layer.padding):
             return self._convolution(layer, self._stored(view))
@@ -276,10 +278,10 @@ class Stages:
         if view.affine:
             matrix, bias = matrix * view.affine[0], bias + matrix @ view.affine[1]
         weights = matrix[:, np.argsort(view.order)].reshape(-1, steps, channels)
-        stage = Stage.of(view.tensor, np.zeros(1, int), weights, bias)
+        stage = NetworkStage.of(view.tensor, np.zeros(1, int), weights, bias)
         return self._linear(stage, replace(view, order=None, affine=None))
 
-    def _linear(self, stage: Stage, view: _View) -> _View:
+    def _linear(self, stage: NetworkStage, view: _View) -> _View:
         """Appends a stage, with the view's scale and shift folded in where padding allows."""
         steps, channels = self._shape(view)
         scale, shift = view.affine or (np.ones(channels), np.zeros(channels))
@@ -308,13 +310,17 @@ class Stages:
             # A tap in the padding repeats one that is not.
             is_inside = (taps >= 0) & (taps < steps)
             inside = np.take_along_axis(taps, is_inside.argmax(axis=1)[:, None], axis=1)
-            stage = Stage.copy(view.tensor, np.where(is_inside, taps, inside).ravel(), channels)
+            stage = NetworkStage.copy(
+                view.tensor, np.where(is_inside, taps, inside).ravel(), channels
+            )
             return self._append(replace(stage, pool=layer.size))
         counts, kernels = np.unique(layer.counts(steps), return_inverse=True)
         weights = np.multiply.outer(1 / counts, np.ones((channels, 1, layer.size, 1)))
         bias = np.zeros((len(counts), channels))
         return self._append(
-            Stage((view.tensor,), taps[:, 0], weights, bias, kernels, layer.dilation, channels)
+            NetworkStage(
+                (view.tensor,), taps[:, 0], weights, bias, kernels, layer.dilation, channels
+            )
         )
 
 

@@ -20,7 +20,7 @@ PEAK_GROWTH = 1.1
 
 
 @dataclass(frozen=True)
-class Window:
+class InputTensor:
     """Each value, less its channel's centre, times two to that channel's exponent, is in units."""
 
     shape: TensorShape
@@ -86,7 +86,7 @@ def typical_windows(job: Job, form: Network) -> np.ndarray:
     return (noise - shift) / scale
 
 
-def window_for(job: Job, form: Network, centre: np.ndarray, steps: np.ndarray) -> Window:
+def window_for(job: Job, form: Network, centre: np.ndarray, steps: np.ndarray) -> InputTensor:
     """With the nearest larger steps at which the centres, and every int16, fit a sum."""
     steps = np.maximum(steps, np.abs(centre) * 256 / MAX_UNITS)
     exponents = np.floor(np.log2(256 / np.where(steps > 0, steps, 1 / MIDDLE)))
@@ -99,7 +99,9 @@ def window_for(job: Job, form: Network, centre: np.ndarray, steps: np.ndarray) -
     is_whole = inputs is None or np.array_equal(inputs.columns, np.arange(form.n_inputs))
     columns = None if inputs is None or is_whole else inputs.columns
     shape = TensorShape(form.steps, form.channels)
-    return Window(shape, form.channels_first, job.inputs == "int16", columns, centre, exponents)
+    return InputTensor(
+        shape, form.channels_first, job.inputs == "int16", columns, centre, exponents
+    )
 
 
 def narrowed(steps: np.ndarray, samples: np.ndarray, costs: np.ndarray) -> np.ndarray:

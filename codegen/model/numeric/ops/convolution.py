@@ -22,7 +22,7 @@ from octavo.codegen.model.numeric.network.scaling import (
     ScaledStage,
     average_shift,
 )
-from octavo.codegen.model.numeric.network.stages import Stage
+from octavo.codegen.model.numeric.network.stages import NetworkStage
 from octavo.codegen.model.numeric.plan import Op, Profile, give_up_unless
 from octavo.codegen.model.numeric.quantised import MIDDLE
 from octavo.models.forms.network import Clipping, Rectifier, Squashing, TensorShape
@@ -90,7 +90,7 @@ class StageOp(Op):
     output_cycles: ClassVar[int]
 
     @property
-    def stage(self) -> Stage:
+    def stage(self) -> NetworkStage:
         return self.scaled.stage
 
     @property

@@ -9,8 +9,8 @@ import numpy as np
 
 from octavo.codegen.c.cfile import CFile
 from octavo.codegen.model.numeric.network.scaling import ScaledStage
-from octavo.codegen.model.numeric.network.schedule import Schedule
-from octavo.codegen.model.numeric.network.window import Window
+from octavo.codegen.model.numeric.network.schedule import Rounds
+from octavo.codegen.model.numeric.network.window import InputTensor
 from octavo.codegen.model.numeric.ops.convolution import (
     Ring,
     SoftFloatStage,
@@ -45,9 +45,9 @@ class RowBound:
 class DepthFirst(Op):
     """Goes round the stages, each of which keeps only its latest steps. See `schedule.py`."""
 
-    window: Window
+    window: InputTensor
     scaled: Sequence[ScaledStage]
-    schedule: Schedule
+    schedule: Rounds
     clips: bool = False
     row_bound: RowBound | None = None
     passes: Sequence["DepthFirst"] = ()  # the others that SDCC compiles, if this is the last
