@@ -70,11 +70,12 @@ def train(
         examples = recipe.frame(examples, context)
         context = replace(context, chip_cost=_cost(measure, earlier, examples) if measure else None)
         results.append(_train_task(recipe, examples, project.validation, context, progress))
+    learnt_from = dataset.recordings if any(each.recipe.learns for each in results) else ()
     provenance = Provenance(
         tool_version=version("octavo"),
         simulated=dataset.simulated,
         data_hash=dataset.digest,
-        recordings=tuple(sorted({each.digest for each in dataset.recordings})),
+        recordings=tuple(sorted({each.digest for each in learnt_from})),
         seed=seed,
     )
     tasks = tuple(result.final.task for result in results)

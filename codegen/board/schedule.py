@@ -156,7 +156,7 @@ def _line_use(settings: Settings, bytes_per_s: float) -> float:
 def _decision_ms(lane: Lane) -> float:
     """A generous estimate of the longest that a lane takes to decide."""
     model, features_ms = lane.task.trained_model, FEATURE_MS * len(lane.task.features)
-    if any(leaf.kind == "period" for leaf in lane.task.leaves):
+    if any(leaf.kind in ("period", "raw_window") for leaf in lane.task.leaves):
         return SLOW_QUEUE_MS
     match model.form:
         case Linear() | TreeEnsemble(trees=[_]):

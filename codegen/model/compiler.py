@@ -129,6 +129,7 @@ def compile_model(
     backend: str = "octavo",
     optimise: str = "speed",
     task: Task | None = None,
+    soft_float: bool = True,
 ) -> CompiledModel:
     """Turns a fitted estimator, an ONNX model, a Model or a file into C that decides as it does.
 
@@ -141,6 +142,7 @@ def compile_model(
     `exact=False` gives up agreement near class boundaries; `agreement` says what that costs.
     `backend="m2cgen"` gives m2cgen's plain float C, which is only checked on `X`.
     `task`, "classifier" or "regressor", says what an ONNX network is if its last layer does not.
+    `soft_float=False` lets a convolutional network's 24-bit pass settle near ties, to save time.
     """
     check_name(name)
     _check_choice("inputs", inputs, *INPUT_TYPES)
@@ -165,6 +167,7 @@ def compile_model(
 
     examples = _examples(model, X, inputs)
     job = Job(model, name, inputs, examples, exact, tolerance, small=optimise == "size")
+    job = replace(job, soft_float=soft_float)
     notes = [estimator.signature.order] if isinstance(estimator, OnnxNetwork) else []
     compiled = _compiled(
         job, emit_with_front(job), *notes

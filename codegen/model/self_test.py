@@ -69,7 +69,7 @@ def _rows(job: Job) -> np.ndarray:
         return rows[:most]
     _, firsts = np.unique(job.model.predict(rows), return_index=True)
     rows = np.vstack([rows[firsts], np.delete(rows, firsts, axis=0)])
-    if job.exact and len(firsts) > 1:
+    if job.exact and job.soft_float and len(firsts) > 1:
         middle = candidates.mean(axis=0)
         far = _as_taken(
             job, middle + np.vstack([times * (rows[:2] - middle) for times in (FAR, FARTHER)])

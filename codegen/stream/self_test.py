@@ -7,7 +7,9 @@ import numpy as np
 
 from octavo.codegen.c.templates import render
 from octavo.pipeline.decisions.phases import Phases, PhaseStream
+from octavo.pipeline.decisions.quick_class import QuickClassify
 from octavo.pipeline.description import Description, Lane
+from octavo.pipeline.outcome import Outcomes
 from octavo.pipeline.recording import Recording
 from octavo.pipeline.reference import measure, run_lane
 from octavo.pipeline.triggers.window import Windowed
@@ -17,7 +19,7 @@ MULTIPLIER, INCREMENT = 25_173, 13_849
 NOISE_SHIFT = 4
 MIN_PERIOD = 16
 EXPECTED_PER_LANE = 2
-MIN_PHASE_MARGIN = 0.5
+MIN_MARGIN = 0.5
 # A pulse's peak and plateau, as shares of a channel's range, and its length, as a share of the
 # period. A task's limits may refuse some, so they are tried in turn until every lane judges one.
 PULSES = (
@@ -63,6 +65,7 @@ class Expected:
     phase: int | None
     # By place in the decision's values: the lowest and highest allowed.
     bounds: dict[int, tuple[float, float]]
+    label: int | None = None
 
 
 def made_up_signal(description: Description) -> Recording:
@@ -92,7 +95,7 @@ def _best_pulses(description: Description) -> tuple[Stimulus, list[Expected]]:
 def self_test_source(description: Description, name: str, models: list[str]) -> str:
     pulses, expected = _best_pulses(description)
     checks = [(place, *bounds) for each in expected for place, bounds in each.bounds.items()]
-    places, lowest, highest = np.reshape(checks, (-1, 3)).T
+    places, lowest, highest = np.reshape(checks or [(0, 0, 0)], (-1, 3)).T  # C has no empty array
     return render(
         "stream/self_test.c.j2",
         name=name,
@@ -100,6 +103,7 @@ def self_test_source(description: Description, name: str, models: list[str]) -> 
         pulses=pulses,
         expected=expected,
         phases=[-1 if each.phase is None else each.phase for each in expected],
+        labels=[-1 if each.label is None else each.label for each in expected],
         places=places,
         lowest=lowest,
         highest=highest,
@@ -150,6 +154,8 @@ def _expected(number: int, lane: Lane, recording: Recording) -> list[Expected]:
     if isinstance(task.decision, Phases):
         return _expected_phases(number, lane, task.decision, recording)
     outcomes = run_lane(lane, recording)
+    if task.raw_window:
+        return _expected_of_network(number, lane, outcomes)
     # Labels and scores may jump on a feature's rounding, so the models have tests of their own.
     features = outcomes.values[:, : len(task.carried_features)]
     slack = 2 * task.tolerances(outcomes.values)
@@ -169,13 +175,31 @@ def _expected(number: int, lane: Lane, recording: Recording) -> list[Expected]:
     ]
 
 
+def _expected_of_network(number: int, lane: Lane, outcomes: Outcomes) -> list[Expected]:
+    """A raw window is not reported, so only the answer can show that it was gathered rightly."""
+    if isinstance(lane.task.decision, QuickClassify):
+        return []  # It would clip the made-up signal.
+    values, slack = outcomes.values, 2 * lane.task.tolerances(outcomes.values)
+    rows = np.flatnonzero((outcomes.labels >= 0) & ~(outcomes.margins < MIN_MARGIN))
+    return [
+        Expected(
+            int(outcomes.occurrences.decided[row]),
+            number,
+            None,
+            dict(enumerate(zip(values[row] - slack[row], values[row] + slack[row], strict=True))),
+            int(outcomes.labels[row]),
+        )
+        for row in rows[:EXPECTED_PER_LANE]
+    ]
+
+
 def _expected_phases(
     number: int, lane: Lane, decision: Phases, recording: Recording
 ) -> list[Expected]:
     """The clearest phase shows a gross error, and the least clear a small one."""
     judged = PhaseStream(decision, lane.task.trained_model).feed(measure(lane, recording).features)
     by_margin = np.argsort(judged.margins)
-    clear = by_margin[judged.margins[by_margin] > MIN_PHASE_MARGIN].tolist()
+    clear = by_margin[judged.margins[by_margin] > MIN_MARGIN].tolist()
     slack = decision.probability_tolerance
     return [
         Expected(

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from octavo.codegen.model.compiler import CompiledModel, compile_model
-from octavo.codegen.model.emitter import InputKind
 from octavo.models.forms.trees import TreeEnsemble
 from octavo.models.model import Model
+from octavo.pipeline.decisions.quick_class import QuickClassify
+from octavo.pipeline.decisions.regress import VALUE_TOLERANCE, Regress
 from octavo.pipeline.description import Lane
 
 # As branches, these take a few hundred bytes more than a table.
@@ -24,14 +25,21 @@ def model_and_rows(lane: Lane) -> tuple[Model, np.ndarray]:
     zeros, gains = np.transpose([(signal.zero, signal.gain) for signal in signals])
     counts = rows / window.per_value(gains, model.n_features)
     counts += window.per_value(zeros, model.n_features)
+    model = model.replace(link=None) if model.classes else model  # Nothing reads probabilities.
     return window.rescaling(model, zeros, gains), counts.round().clip(-32767, 32767)
 
 
 def compile_task(lane: Lane, **options: Any) -> CompiledModel:
     model, rows = model_and_rows(lane)
     options.setdefault("optimise", "speed" if _needs_speed(lane) else "size")
-    inputs: InputKind = "int16" if lane.task.raw_window else "float32"
-    return compile_model(model, rows if len(rows) else None, inputs=inputs, **options)
+    options.setdefault("exact", not isinstance(lane.task.decision, QuickClassify))
+    if isinstance(lane.task.decision, Regress):
+        # Well inside what is validated, which also has to cover the features' rounding.
+        options.setdefault("tolerance", VALUE_TOLERANCE / 4)
+    if lane.task.raw_window:
+        # A network's soft-float pass takes seconds, which would outlast the watchdog.
+        options |= {"inputs": "int16", "soft_float": False, "optimise": "speed"}
+    return compile_model(model, rows if len(rows) else None, **options)
 
 
 def _needs_speed(lane: Lane) -> bool:
@@ -39,5 +47,4 @@ def _needs_speed(lane: Lane) -> bool:
     match lane.task.trained_model.form:
         case TreeEnsemble(trees=[tree]) if len(tree.feature) <= FEW_SPLITS:
             return True
-    # Samples queue up while a network runs, so its time costs RAM.
-    return bool(lane.task.raw_window) or lane.task.trigger.longest(lane.wiring) == lane.wiring.delay
+    return lane.task.trigger.longest(lane.wiring) == lane.wiring.delay

@@ -191,7 +191,8 @@ class LaneCheck:
         )
         expected = batch.values[rows]
         judged = (labels >= 0) & (batch.labels[rows] >= 0)
-        has_run = judged & ~np.isnan(expected).all(axis=1)
+        # An early collapse has NaN for every value. A network over a raw window may have no values.
+        has_run = judged & ~(np.isnan(expected).all(axis=1) & bool(self._errors))
         self._findings.model_runs[self.wording.lane] += int(has_run.sum())
         tolerances = self._lane.task.tolerances(np.where(np.isfinite(expected), expected, 0))
         errors = _distance(sent, expected)

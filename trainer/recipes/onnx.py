@@ -158,7 +158,8 @@ def _laid_out(window: RawWindow, steps: int, shape: tuple[int, ...], rate_hz: fl
         raise OctavoError(
             f"the network takes {' x '.join(map(str, shape))} values, but the window has "
             f"{channels} channels of {steps} samples"
-            + f"; at {rate_hz:g} Hz, set length_s = {size / channels / rate_hz:g}" * fits
+            + f"; at {rate_hz:g} Hz, set length_s = {size / channels / rate_hz:g}"
+            * fits
         )
     if channels == 1 or steps == 1:
         orders = [True, False] if len(axes) <= 1 else []

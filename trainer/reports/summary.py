@@ -156,8 +156,7 @@ def _fault_notes(examples: Examples) -> list[str]:
     if not faults:
         return []
     return [
-        f"{examples.task.name}: scored as anomalies: {some(faults)}. "
-        f"Label healthy data {NORMAL!r}."
+        f"{examples.task.name}: scored as anomalies: {some(faults)}. Label healthy data {NORMAL!r}."
     ]
 
 

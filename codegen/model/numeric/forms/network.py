@@ -57,6 +57,10 @@ CLIPPED_HEADROOM = 2.0  # more again, where no later pass takes what is out of r
 NEAR_SHARE = 0.1
 # With more scores, a margin's error is taken as twice that of a score.
 MAX_PAIRED_SCORES = 16
+NO_SOFT_FLOAT = (
+    "It was compiled with soft_float=False, so its last pass is in 24-bit integers. The answer may "
+    "differ by their rounding, and a row too large for them gives an error."
+)
 
 
 @lowering(Network)
@@ -113,6 +117,11 @@ def _plan(cascade: Cascade, in16: DepthFirst16, slopes: Influence) -> Plan:
     slopes = slopes.times(cascade.gain)
     refinement = None if job.small else Refinement([in24], _fixed_bound(slopes, in24), shift=SHIFT)
     row_bound, largest = _row_bound(slopes, in16)
+    if refinement and not job.soft_float and not job.model.has_probabilities:
+        in24 = replace(in24, has_fallback=False)
+        first = replace(in16, row_bound=row_bound, passes=[in24])
+        last = Refinement([in24], -1, shift=SHIFT)  # Every margin beats a negative bound.
+        return Plan([Pass16([first], decide, BOUND, last)], [NO_SOFT_FLOAT])
     pass16 = Pass16([replace(in16, row_bound=row_bound)], decide, largest, refinement)
     # The probabilities' thresholds are worked out beforehand, so they go by the largest bound.
     return replace(cascade.plan(pass16, fallback), passes=[replace(pass16, bound=BOUND), fallback])
