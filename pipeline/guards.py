@@ -160,6 +160,12 @@ def _holds(tracked: TrackedCycles, limits: LimitSteps) -> NDArray[np.bool_]:
 
 def _collapses(trigger: Cycle, limits: LimitSteps, signals: Signals) -> tuple[Indices, Indices]:
     """The swells whose level gave way too soon, and the sample at which each did."""
+    return signals.shared((trigger, limits), lambda: _find_collapses(trigger, limits, signals))
+
+
+def _find_collapses(
+    trigger: Cycle, limits: LimitSteps, signals: Signals
+) -> tuple[Indices, Indices]:
     level, tracked = _levels(trigger, signals), trigger.tracked(signals)
     lag, holds = tracked.steps.lag, _holds(tracked, limits)
     collapses = []
