@@ -77,8 +77,8 @@ def _check_networks(built: Built, slowest_s: list[float]) -> None:
         return
     can_be_quicker = any(t.raw_window and t.decision.kind == "class" for t in description.tasks)
     raise DoesNotFit(
-        f"the {built.board.chip} would lose samples: a window can take {busy_s:.2f} s to judge, and "
-        f"{cause} a smaller network" + ' or a decision of kind "quick_class"' * can_be_quicker
+        f"the {built.board.chip} would lose samples: a window can take {busy_s:.2f} s to judge, "
+        f"and {cause} a smaller network" + ' or a decision of kind "quick_class"' * can_be_quicker
     )
 
 

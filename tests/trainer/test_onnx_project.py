@@ -75,7 +75,7 @@ def runtime_outputs(name, windows):
     ("name", "hop", "mean", "deviation"),
     [
         ("torch_wrist_conv.onnx", 13, 0, 1),
-        ("keras_torch_wrist_conv.onnx", 40, [0.1, -0.2, 0.3], [1.25, 0.8, 1]),
+        ("keras_torch_wrist_conv.onnx", 40, [0.03, -0.05, 0.02], [1.1, 0.9, 1]),
         ("torchscript_wrist_residual.onnx", 70, 0.1, 0.9),
     ],
 )
