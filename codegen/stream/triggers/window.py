@@ -11,7 +11,7 @@ from octavo.pipeline.triggers.window import Windowed
 
 
 @dataclass(frozen=True)
-class Buffer:
+class WindowBuffer:
     """A raw window, laid out as its model reads it. Overlapping windows share it."""
 
     array: str
@@ -23,7 +23,7 @@ class Buffer:
     samples: dict[int, str]
 
 
-def _buffer(window: RawWindow, lane: LaneCode) -> Buffer:
+def _buffer(window: RawWindow, lane: LaneCode) -> WindowBuffer:
     steps, size = window.steps(lane.wiring), window.size(lane.wiring)
     stride, apart = (1, steps) if window.channels_first else (len(window.channels), 1)
     samples = {
@@ -32,7 +32,7 @@ def _buffer(window: RawWindow, lane: LaneCode) -> Buffer:
     }
     lane.model_input = "samples"
     filled = lane.state("filled", counter_type(steps))
-    return Buffer(lane.state("samples", "int16_t", size), filled, size, stride, samples)
+    return WindowBuffer(lane.state("samples", "int16_t", size), filled, size, stride, samples)
 
 
 @emit_trigger.register(Windowed)
