@@ -30,7 +30,7 @@ def test_each_system_passes_on_a_signal_that_it_judges(system):
 
 def test_a_wrong_model_and_a_wrong_feature_are_told_apart():
     files = generate_library(bench.shake_detector(), "m")
-    assert here(with_table_reversed(files, "m_motion.c", "last_0")) == 1
+    assert here(with_table_reversed(files, "m_motion.c", "terms")) == 1
     assert "values[1] = " in files["m.c"]
     assert here(files | {"m.c": files["m.c"].replace("values[1] = ", "values[1] = 1.01f * ")}) == 2
 
