@@ -211,7 +211,8 @@ def _import(proto: Any, signature: Signature, task: Task | None) -> OnnxNetwork:
         tensor, ending = output.tensor, output.ending
         last = net.layers[tensor - 1] if tensor else None
         is_sigmoid = isinstance(last, Squashing) and last.function == "sigmoid"
-        if last and is_sigmoid and not ending and wanted.min() >= 0:
+        decides = task == "classifier" or (task is None and len(wanted) == 1)
+        if last and is_sigmoid and decides and not ending and wanted.min() >= 0:
             tensor, ending = last.reads(0)[0], "sigmoid"
         if ending != "argmax" and not np.array_equal(wanted, net.positions(tensor).ravel()):
             tensor = net.arrange(tensor, wanted[None])
@@ -244,7 +245,7 @@ def _is_activated(network: Network) -> bool:
 
 def _likely_task(ending: str | None, n_scores: int, could_be_logits: bool) -> Task:
     if ending:
-        return "regressor" if ending == "sigmoid" and n_scores > 1 else "classifier"
+        return "classifier"
     if n_scores == 1 or not could_be_logits:
         return "regressor"
     warnings.warn(
@@ -257,9 +258,9 @@ def _likely_task(ending: str | None, n_scores: int, could_be_logits: bool) -> Ta
 
 def _head(ending: str | None, network: Network, task: Task) -> dict[str, Any]:
     if task == "regressor":
-        if ending not in (None, "sigmoid"):
+        if ending:
             raise OctavoError(f"the network ends in a {ending}, so it is not a regressor")
-        return {"link": "logistic" if ending else None}
+        return {}
     if network.n_scores == 1:
         return {"classes": (0, 1), "link": "logistic"}
     # Separate sigmoids do not add up to one, so they are not the classes' probabilities.

@@ -154,8 +154,8 @@ def test_rows_with_their_axes_swapped_are_refused():
         (scores(3).then("Softmax").then("Log"), None, 3, "softmax"),
         (scores(3).then("ArgMax", axis=1, keepdims=0), None, 3, "softmax"),
         (scores(1).then("Sigmoid"), None, 2, "logistic"),
-        (scores(1).then("Sigmoid"), "regressor", 0, "logistic"),
-        (scores(3).then("Sigmoid"), None, 0, "logistic"),
+        (scores(1).then("Sigmoid"), "regressor", 0, None),
+        (scores(3).then("Sigmoid"), None, 0, None),
         (scores(3).then("Sigmoid"), "classifier", 3, None),
         (scores(3).then("Tanh").then("Mul", 5.0), None, 0, None),
         (convolved(), None, 0, None),
@@ -175,6 +175,12 @@ def test_the_last_layer_or_the_option_says_what_a_network_is(graph, task, classe
 def test_several_plain_values_are_taken_for_logits_and_it_says_so():
     with pytest.warns(UserWarning, match="logits of 3 classes.*regressor"):
         assert import_onnx(scores(3).model()).model.classes == (0, 1, 2)
+
+
+def test_several_sigmoids_reach_c_as_values():
+    model, rows = scores(3).then("Sigmoid").model(), noise(20, 6)
+    values = compile_model(model, rows).predict(rows)
+    np.testing.assert_allclose(values, runtime_outputs(model, rows), 1e-3, 1e-3)
 
 
 @pytest.mark.parametrize(
