@@ -12,11 +12,11 @@ from octavo.codegen.model.trees.scores import BYTE, LeafScores
 from octavo.codegen.model.trees.tallies import Code, Vectors, function_lines
 
 SPILLED_BITS = 4
-MAX_HIDDEN_LEAD = 1 / 16  # the lead, as a share of all the votes, that rounding may typically hide
+MAX_HIDDEN_LEAD = 1 / 8  # the lead, as a share of all the votes, that rounding may typically hide
 MAX_SUMS_IN_REGISTERS = 3
 SELDOM_MIXED = 0.15
-MAX_CLASSES = 128  # a remainder names its class in seven bits
-LAST_REMAINDER = 1 << 31
+MAX_CLASSES = 64  # a sum's offset fits a byte
+LAST_REMAINDER = 0x80
 
 
 def suits_byte_shares(scores: LeafScores, roots: list[Node]) -> bool:
@@ -99,11 +99,11 @@ class ByteShares(Vectors):
 
     def declarations(self) -> list[str]:
         return [
-            f"uint16_t leaves[{len(self.roots)}];",
-            "uint16_t *next = leaves;",
             *[f"uint16_t totals[{self.scores.count}];"] * self.spills,
             *super().declarations(),
             *(f"totals[{k}] = 0u;" for k in self.classes if self.spills),
+            f"uint16_t leaves[{len(self.roots)}];",
+            "uint16_t *next = leaves;",
         ]
 
     def function(self, name: str, source: str, body: list[str]) -> list[str]:
@@ -126,7 +126,7 @@ class ByteShares(Vectors):
 
     def _first_remainder(self, leaf: int) -> int:
         if leaf not in self._first_remainders:
-            own = [k << 24 | lost for k, lost in enumerate(self._lost[leaf].tolist()) if lost]
+            own = [k | lost << 8 for k, lost in enumerate(self._lost[leaf].tolist()) if lost]
             own[-1] |= LAST_REMAINDER
             # A long table is several arrays, and a leaf's remainders must lie in one.
             if (room := -len(self.remainders) % rows_per_array(4)) < len(own):

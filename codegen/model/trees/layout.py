@@ -25,6 +25,7 @@ MAX_DEPTH = 48  # well inside the nesting that C99 guarantees
 WALKER = Cost(cycles=75, flash=400)
 WALKER_CALL = Cost(cycles=150, flash=24)
 EXTREME_CHECK = Cost(cycles=3, flash=14)
+COLUMN_CHECK_CYCLES = 5
 SDCC = "defined(__SDCC) /* the branches below would not fit a PIC18 */"
 FPU = "OCTAVO_FPU"
 
@@ -126,6 +127,9 @@ def choose_layout(
                     flash += WALKER_CALL.flash
         return TreeLayout(tests, written, fixed + Cost(cycles * evaluated, flash), checks_path)
 
+    def checking(columns: int) -> float:
+        return COLUMN_CHECK_CYCLES * columns * (len(roots) > 1 and job.inputs == "float32")
+
     # A parent's share is above its children's, so any head of this list hangs together.
     busiest = sorted((s for s in splits if s.depth < MAX_DEPTH), key=lambda s: -s.share)
     whole, always_allowed = [], []
@@ -133,15 +137,13 @@ def choose_layout(
         if job.inputs == "int16":
             whole.append(layout(Direct(job), splits, Cost()))
         if len(roots) > 1 and splits:
-            # The plain search, with its short branches, is never much larger than float code.
-            plain = Ranked(job, splits, "words" if job.inputs == "float32" else "native")
-            always_allowed.append(layout(plain, splits, plain.search_cost))
-            if job.inputs == "float32":
-                by_bytes = Ranked(job, splits, "bytes")
-                whole.append(layout(by_bytes, splits, by_bytes.search_cost))
+            # Ranks, with their short branches, never take much more flash than float code.
+            ranked = Ranked(job, splits, job.inputs == "float32")
+            unranked = Cost(checking(job.model.n_features - len(set(ranked.columns))))
+            always_allowed.append(layout(ranked, splits, ranked.search_cost + unranked))
 
     def head(count: int) -> TreeLayout:
-        return layout(Direct(job), busiest[:count], Cost(flash=tables))
+        return layout(Direct(job), busiest[:count], Cost(checking(job.model.n_features), tables))
 
     def fastest(budget: float) -> TreeLayout:
         limit, counts = min(budget, tables + room), range(1, len(busiest) + 1)
@@ -166,6 +168,6 @@ def choose_fpu_layout(job: Job, roots: list[Node], evaluated: float = 1.0) -> Tr
         floats = job.inputs == "float32"
         return TreeLayout(Words(job), set(splits), Cost(), checks_path=True) if floats else None
     visits = evaluated * sum(split.share for split in comparisons)
-    ranked = Ranked(job, splits, "native")
+    ranked = Ranked(job, splits, by_bytes=False)
     pays = visits * RANK_SAVING > ranked.search_cost.cycles * INSTRUCTIONS_PER_CYCLE
     return TreeLayout(ranked if pays else Native(job), set(splits), Cost())

@@ -1,7 +1,6 @@
 """Splits on ranks: each input is first placed among its thresholds, so a split compares a byte."""
 
 from collections import defaultdict
-from typing import Literal
 
 import numpy as np
 
@@ -22,16 +21,15 @@ from octavo.models.forms.trees import as_compared
 
 # A rank's top bit is kept for NaN, which is -1 to a signed comparison and 255 to an unsigned one.
 RANKS_PER_SLOT = 127
-# What a search compares: a float's bytes one by one, all its bits at once, or the input as it is.
-Search = Literal["bytes", "words", "native"]
+TOP_STEP = 2**24  # of a float's top byte
 
 
 class Ranked(Tests):
     argument = "rank"
 
-    def __init__(self, job: Job, splits: list[Split], search: Search) -> None:
+    def __init__(self, job: Job, splits: list[Split], by_bytes: bool) -> None:
         super().__init__(job)
-        self._search = search
+        self.by_bytes = by_bytes
         self._macro = f"{job.name.upper()}_RANK"
         self.parameter = "const uint8_t *rank"
         thresholds, visits = defaultdict(set), defaultdict[int, float](float)
@@ -66,7 +64,7 @@ class Ranked(Tests):
         prior = np.ones(len(thresholds) + 1)
         prior[[0, -1]] += len(thresholds) / 4
         prior *= (1 + len(values) / 5) / prior.sum()
-        search = self._by_bytes if self._search == "bytes" else self._by_values
+        search = self._by_bytes if self.by_bytes else self._by_values
         lines = search(feature, thresholds, values, prior)
         self.searches.append(["uint8_t found;", *lines, f"{self._macro}({slot}) = found;"])
 
@@ -74,8 +72,7 @@ class Ranked(Tests):
         self, feature: int, thresholds: list[float], values: np.ndarray, prior: np.ndarray
     ) -> list[str]:
         shares = prior + np.bincount(np.searchsorted(thresholds, values), minlength=len(prior))
-        words = self._search == "words"
-        self.search_cost += Cost(17, 20) if words else Cost(12, 12)
+        self.search_cost += Cost(12, 12)
 
         def bisect(first: int, last: int) -> list[str]:
             """Branches that find the rank, given that it lies in this range."""
@@ -83,60 +80,72 @@ class Ranked(Tests):
                 return [f"found = {first};"]
             running = np.cumsum(shares[first : last + 1]) / shares.sum()
             middle = first + int(np.abs(running[:-1] - running[-1] / 2).argmin())
-            sides, limit = (bisect(first, middle), bisect(middle + 1, last)), thresholds[middle]
-            self.search_cost += Cost(9 * running[-1], 19) if words else Cost(5 * running[-1], 13)
-            if words:
-                return branch(word_at_most("input", limit), *sides, f"<= {float_literal(limit)}")
-            return branch(native_at_most(self.job, "input", limit), *sides)
+            self.search_cost += Cost(5 * running[-1], 13)
+            condition = native_at_most(self.job, "input", thresholds[middle])
+            return branch(condition, bisect(first, middle), bisect(middle + 1, last))
 
-        load = f"{self.job.input_type} input = x[{feature}]"
-        load = f"uint32_t input = OCTAVO_BITS(x[{feature}])" if words else load
-        return [f"const {load};", *bisect(0, len(thresholds))]
+        return [f"const {self.job.input_type} input = x[{feature}];", *bisect(0, len(thresholds))]
 
     def _by_bytes(
         self, feature: int, thresholds: list[float], values: np.ndarray, prior: np.ndarray
     ) -> list[str]:
-        """Narrows a range of sort keys by the top byte, then the next, and rarely the low half."""
+        """Single bytes narrow the sort keys down to one threshold, for one comparison in full."""
         starts = np.array([sort_key(threshold_bits(each)) + 1 for each in thresholds])  # of ranks
         keys = np.sort(sort_key(values.view(np.uint32).astype(np.int64)))
-        knots = [starts[0] - 2**24, *starts, starts[-1] + 2**24]
+        knots = [starts[0] - TOP_STEP, *starts, starts[-1] + TOP_STEP]
         prior_below, total = np.cumsum([0, *prior]), len(keys) + prior.sum()
-        self.search_cost += Cost(9, 10)
-        parts = {24: "top", 16: "second", 0: f"OCTAVO_LOWER_HALF(x[{feature}])"}
-        read = {"top"}
+        low = f"OCTAVO_LOWER_HALF(x[{feature}])"
+        parts = {24: "top", 16: "second", 0: low}
 
-        def bisect(first: int, stop: int) -> list[str]:
+        def bisect(first: int, stop: int, compares: bool) -> list[str]:
             rank, last_rank = np.searchsorted(starts, [first, stop - 1], "right")
-            if rank == last_rank:
-                return [f"found = {rank};"]
-            shift = next(shift for shift in parts if first >> shift != stop - 1 >> shift)
             inside = starts[rank:last_rank]
-            edges = np.unique(
-                [first, *inside >> shift << shift, *-(-inside >> shift << shift), stop]
-            )
+            if not len(inside) or (len(inside) == 1 and stop - first <= TOP_STEP):
+                self.search_cost += Cost(0, 10)
+                lines = [f"found = {rank};"]
+                if compares:
+                    # A negative float's bits sort backwards, so it is compared with the next one up.
+                    limit = (inside[0] - 1 if first & SIGN else ~inside[0]) if len(inside) else -1
+                    found = rank if first & SIGN else last_rank
+                    lines = [f"OCTAVO_NEAREST({found}, 0x{limit >> 16 & 0xFF:02X}u, 0x{limit & 0xFFFF:04X}u);"]
+                if first < TOP_STEP or stop > 2**32 - TOP_STEP:
+                    top = "0x7Fu" if first & SIGN else "0xFFu"
+                    lines += branch(f"top == {top}", ["extreme = 1;"], [])
+                return lines
+            shift = next(shift for shift in parts if first >> shift != stop - 1 >> shift)
+            edges = np.unique([*inside >> shift << shift, *-(-inside >> shift << shift)])
+            between = edges[(inside[0] <= edges) & (edges <= inside[-1])]
+            edges = between if shift < 24 and len(between) else edges
+            edges = np.unique([first, *edges, stop])
             below = (np.searchsorted(keys, edges) + np.interp(edges, knots, prior_below)) / total
             edge = int(edges[1 + np.abs(below[1:-1] - (below[0] + below[-1]) / 2).argmin()])
             share = below[-1] - below[0]
-            self.search_cost += Cost(3.3 * share, 7) if shift else Cost(8 * share, 13)
-            read.add(parts[shift])
+            self.search_cost += Cost(3.3 * share, 6) if shift else Cost(8 * share, 13)
             condition = _part_at_most(parts[shift], shift, edge - 1)
-            return branch(condition, bisect(first, edge), bisect(edge, stop))
+            return branch(condition, bisect(first, edge, compares), bisect(edge, stop, compares))
 
-        search = bisect(0, 2**32)
-        loads = [
-            f"const uint8_t {part} = ((const uint8_t *)x)[{4 * feature + shift // 8}];"
-            for shift, part in parts.items()
-            if shift and part in read
-        ]
-        return [*loads, *search]
+        def of_sign(first: int, step: str) -> list[str]:
+            compares = bool(((first < starts) & (starts < first + SIGN)).any())
+            lines = bisect(first, first + SIGN, compares)
+            if not compares:
+                return lines
+            self.search_cost += Cost(0, 20)
+            beyond = f"second > limit || (second == limit && {low} > low_limit)"
+            return [
+                f"const uint8_t second = ((const uint8_t *)x)[{4 * feature + 2}];",
+                "uint8_t limit;",
+                "uint16_t low_limit;",
+                *lines,
+                *branch(beyond, [f"found{step};"], []),
+            ]
+
+        self.search_cost += Cost(20, 10)
+        top = f"const uint8_t top = ((const uint8_t *)x)[{4 * feature + 3}];"
+        return [top, *branch("top & 0x80u", of_sign(0, "--"), of_sign(SIGN, "++"))]
 
 
 def _part_at_most(part: str, shift: int, key: int) -> str:
-    """C for whether this part of a float sorts no later than the key's. Higher parts are equal."""
+    """C for whether this part of a float sorts no later than the key's. Higher bits are equal."""
     is_negative = not key & SIGN
     value = (~key if is_negative else key ^ SIGN) >> shift & (0xFF if shift else 0xFFFF)
-    if is_negative:
-        return f"{part} >= 0x{value:02X}u"
-    if shift == 24:
-        return f"(int8_t){part} <= 0x{value:02X}"
-    return f"{part} <= 0x{value:02X}u" if value else f"{part} == 0u"
+    return f"{part} {'>=' if is_negative else '<=' if value else '=='} 0x{value:02X}u"

@@ -87,7 +87,7 @@ class Direct(Tests):
             return Cost(10, 15) if out_of_reach else Cost(7.5, 11)
         if _high_half_decides(threshold_bits(split.threshold)):
             return Cost(12, 20) if out_of_reach else Cost(8, 14)
-        return Cost(16, 42) if out_of_reach else Cost(12, 30)
+        return Cost(20, 42) if out_of_reach else Cost(16, 30)
 
     def test(self, split: Split) -> Test:
         if not self.floats:

@@ -16,12 +16,12 @@ from octavo.codegen.model.trees.scores import LeafScores
 from octavo.codegen.model.trees.splits import branch, indented
 from octavo.codegen.model.trees.tables import TreeTables
 
-# SDCC takes minutes over a long function. avr-gcc joins short ones up again, which is faster
-# until they hold so many splits that it runs out of registers.
+# SDCC takes minutes over a long function. GCC joins short ones up again, which keeps the sums in
+# registers, until they hold so many splits that it too is slow.
 SPLITS_PER_FUNCTION = 50
-MAX_SPLITS_JOINED = 500
+MAX_SPLITS_JOINED = 1500
 SPLITS_PER_FUNCTION_APART = 200
-MAX_SPLITS_JOINED_FOR_FPU = 1500  # past this, GCC is slow
+MAX_SPLITS_IN_FEW_REGISTERS = 500  # where wide inputs or many wide sums crowd an AVR's
 MAX_STAGES = 6
 VALUE_CYCLES = 45  # to read one from the table of leaves, and add it
 Item = TypeVar("Item")
@@ -47,6 +47,7 @@ class Tally:
 
     evaluated = 1.0  # the share of the trees that a typical row needs
     ending = "sums"  # which of the template's endings follows the trees
+    splits_joined = MAX_SPLITS_JOINED
     splits_apart = SPLITS_PER_FUNCTION_APART
 
     @property
@@ -74,11 +75,10 @@ class Tally:
     def write(self, layout: TreeLayout) -> Code:
         searches = layout.ranked.searches if layout.ranked else []
         code = Code(list(_batches(searches, lambda lines: len(lines) // 4, SPLITS_PER_FUNCTION)))
-        apart = len(layout.branches) > (
-            MAX_SPLITS_JOINED_FOR_FPU if self.for_fpu else MAX_SPLITS_JOINED
-        )
-        most = self.splits_apart if apart else SPLITS_PER_FUNCTION
-        most = MAX_SPLITS_JOINED_FOR_FPU if self.for_fpu else most
+        joined = self.splits_joined if layout.ranked else MAX_SPLITS_IN_FEW_REGISTERS
+        joined = MAX_SPLITS_JOINED if self.for_fpu else joined
+        apart = len(layout.branches) > joined
+        most = joined if self.for_fpu else self.splits_apart if apart else SPLITS_PER_FUNCTION
         # Joined functions are copied into NAME_probabilities, so that NAME_predict makes no calls.
         storage = "static OCTAVO_APART" if apart else "OCTAVO_INLINE"
 
@@ -179,6 +179,7 @@ class Contenders(Tally):
     """Boosting, with trees for each class. A class that can no longer win is left out."""
 
     evaluated = 0.7
+    splits_joined = MAX_SPLITS_IN_FEW_REGISTERS
 
     def drive(self, run: Callable[[list[int]], list[str]], stops_early: bool) -> list[str]:
         scores = self.scores

@@ -36,7 +36,7 @@ KINDS = {  # combine, classes, link, whether each tree adds to one score
     "regression": ("sum", 0, None, True),
     "median": ("median", 0, None, True),
 }
-LAYOUTS = ["tables", "direct", "partly direct", "ranked", "ranked by bytes"]
+LAYOUTS = ["tables", "direct", "partly direct", "ranked"]
 FPU_LAYOUTS = ["FPU", "FPU, ranked"]
 
 
@@ -117,8 +117,7 @@ def compiled_as(wanted, model, inputs, examples):
     def choose(job, roots, *sizes):
         chosen, splits = layout.choose_layout(job, roots, *sizes), set(splits_of(*roots))
         if wanted.startswith("ranked") and len(roots) > 1:
-            search = "native" if inputs == "int16" else "bytes" if "bytes" in wanted else "words"
-            return replace(chosen, tests=Ranked(job, list(splits), search), branches=splits)
+            return replace(chosen, tests=Ranked(job, list(splits), inputs == "float32"), branches=splits)
         branches = {split for split in splits if wanted == "direct" or split.depth < 2}
         return replace(chosen, tests=Direct(job), branches=branches)
 
