@@ -9,6 +9,7 @@ from octavo.codegen.c.tables import rows_per_array
 from octavo.codegen.model.trees.layout import TreeLayout
 from octavo.codegen.model.trees.nodes import Leaf, Node, leaves_of, splits_of
 from octavo.codegen.model.trees.scores import BYTE, LeafScores
+from octavo.codegen.model.trees.splits import branch, indented
 from octavo.codegen.model.trees.tallies import Code, Vectors, function_lines
 
 SPILLED_BITS = 4
@@ -78,6 +79,8 @@ class ByteShares(Vectors):
 
     def write(self, layout: TreeLayout) -> Code:
         self.walks = any(split not in layout.branches for split in splits_of(*self.roots))
+        # Where each leaf notes itself, avr-gcc gives `next` the pointer register that `x` needs.
+        self._note = "*next++" if layout.ranked else "leaf"
         self.remainders: list[int] = []  # of the leaves that are written out
         self._first_remainders: dict[int, int] = {}
         return super().write(layout)
@@ -106,6 +109,13 @@ class ByteShares(Vectors):
             "uint16_t *next = leaves;",
         ]
 
+    def tree_lines(self, tree: int, layout: TreeLayout) -> list[str]:
+        lines = super().tree_lines(tree, layout)
+        if not any(line.lstrip().startswith("leaf = ") for line in lines):
+            return lines
+        note = branch("leaf != OCTAVO_NO_LEAF", ["*next++ = leaf;"], [])
+        return ["{", *indented(["uint16_t leaf = OCTAVO_NO_LEAF;", *lines, *note]), "}"]
+
     def function(self, name: str, source: str, body: list[str]) -> list[str]:
         parameters = f"{source}, uint8_t *sums, uint16_t *next"
         return function_lines(
@@ -117,11 +127,11 @@ class ByteShares(Vectors):
 
     def add(self, node: Node) -> list[str]:
         if not isinstance(node, Leaf):
-            return [f"*next++ = {self.tables.walker.call(node)} | OCTAVO_WALKED;"]
+            return [f"{self._note} = {self.tables.walker.call(node)} | OCTAVO_WALKED;"]
         shares = enumerate(self.scores.leaves[node.value] >> self.shift)
         adds = [f"sum{k} += {share}u;" for k, share in shares if share]
         if self._lost[node.value].any():
-            adds.append(f"*next++ = {self._first_remainder(node.value)}u;")
+            adds.append(f"{self._note} = {self._first_remainder(node.value)}u;")
         return adds
 
     def _first_remainder(self, leaf: int) -> int:

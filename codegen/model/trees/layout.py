@@ -44,6 +44,8 @@ class TreeLayout:
     @property
     def suits_sdcc(self) -> bool:
         """Whether SDCC's code for it, which is several times an AVR's, fits a PIC18F4550."""
+        if self.tests.job.is_member:  # it shares the chip with the others
+            return False
         growth = 5 if isinstance(self.tests, Direct) else 3.5
         return self.cost.flash * growth <= MAX_SDCC_FLASH
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 
 import numpy as np
 
-from octavo.codegen.c.text import float_literal
 from octavo.codegen.model.emitter import Job
 from octavo.codegen.model.trees.nodes import Split, comparisons_of
 from octavo.codegen.model.trees.splits import (
@@ -13,7 +12,6 @@ from octavo.codegen.model.trees.splits import (
     Tests,
     branch,
     native_at_most,
-    word_at_most,
 )
 from octavo.codegen.model.trees.walker import sort_key, threshold_bits
 from octavo.models.float_order import SIGN
@@ -104,10 +102,11 @@ class Ranked(Tests):
                 self.search_cost += Cost(0, 10)
                 lines = [f"found = {rank};"]
                 if compares:
-                    # A negative float's bits sort backwards, so it is compared with the next one up.
+                    # A negative float's bits sort backwards, so its rank is counted down.
                     limit = (inside[0] - 1 if first & SIGN else ~inside[0]) if len(inside) else -1
+                    second, low_half = divmod(limit % TOP_STEP, 0x1_0000)
                     found = rank if first & SIGN else last_rank
-                    lines = [f"OCTAVO_NEAREST({found}, 0x{limit >> 16 & 0xFF:02X}u, 0x{limit & 0xFFFF:04X}u);"]
+                    lines = [f"OCTAVO_NEAREST({found}, 0x{second:02X}u, 0x{low_half:04X}u);"]
                 if first < TOP_STEP or stop > 2**32 - TOP_STEP:
                     top = "0x7Fu" if first & SIGN else "0xFFu"
                     lines += branch(f"top == {top}", ["extreme = 1;"], [])

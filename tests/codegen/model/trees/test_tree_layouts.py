@@ -117,7 +117,9 @@ def compiled_as(wanted, model, inputs, examples):
     def choose(job, roots, *sizes):
         chosen, splits = layout.choose_layout(job, roots, *sizes), set(splits_of(*roots))
         if wanted.startswith("ranked") and len(roots) > 1:
-            return replace(chosen, tests=Ranked(job, list(splits), inputs == "float32"), branches=splits)
+            return replace(
+                chosen, tests=Ranked(job, list(splits), inputs == "float32"), branches=splits
+            )
         branches = {split for split in splits if wanted == "direct" or split.depth < 2}
         return replace(chosen, tests=Direct(job), branches=branches)
 
