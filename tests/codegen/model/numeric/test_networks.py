@@ -1,0 +1,175 @@
+"""Networks over a window against their C."""
+
+import ctypes
+import re
+
+import numpy as np
+import pytest
+
+from octavo.codegen import compile_model
+from octavo.codegen.c.kernels import kernel_files
+from octavo.codegen.c.native import load_library
+from octavo.codegen.c.tables import table
+from octavo.codegen.model.emitter import Job
+from octavo.codegen.model.numeric.forms.network import lower_network
+from octavo.codegen.model.numeric.network.scaling import TANH_STEPS
+from octavo.codegen.model.numeric.ops.convolution import TANH_ERROR, TANH_TABLE
+from octavo.common.errors import OctavoError
+from octavo.host.measure import measure
+from octavo.models.forms.network import Flatten, Rectifier
+from octavo.models.inputs import Inputs
+from octavo.models.model import Model
+from support import networks
+from support.differential import assert_agrees, boundary_rows
+from support.networks import Builder
+from support.self_tests import with_table_reversed
+
+NETS = [networks.plain, networks.residual, networks.squashed]
+# Runs one integer pass by itself, and gives its scores and then the 16-bit pass's error bound.
+PROBE = """
+int16_t probe(const {T} *x, int32_t *results, uint8_t shift) {{
+    return shift ? network24(x, results, shift) : network16(x, results, results + 1);
+}}
+"""
+
+
+def classifier(net, classes=3):
+    X = net.rows()
+    return net.model(classes, X), X
+
+
+def counts(X):
+    return (X * 300).round()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_made_up_net_agrees(seed):
+    net = networks.made_up(seed)
+    inputs = "int16" if seed % 5 == 4 else "float32"
+    X = counts(net.rows()) if inputs == "int16" else net.rows()
+    options = {"examples": seed != 3, "optimise": "size" if seed == 6 else "speed"}
+    assert_agrees(net.model([3, None, 2, 5][seed % 4], X), X, inputs=inputs, **options)
+
+
+@pytest.mark.parametrize(
+    ("make", "classes", "board"),
+    [
+        (networks.plain, 3, "mega2560"),
+        (networks.residual, 2, "mega2560"),
+        (networks.squashed, None, "mega2560"),
+        (networks.plain, 3, "pic18f4550"),
+        (networks.residual, 3, "cortex-m0"),
+    ],
+)
+def test_every_pass_agrees_on_a_chip(make, classes, board):
+    model, X = classifier(make(), classes)
+    rows = np.vstack([X[:4], boundary_rows(model, X, pairs=1), 20 * X[:1], 1e6 * X[:1]])
+    assert_agrees(model, X, rows, board)
+
+
+def test_three_layers_on_3_by_64_samples_fit_an_uno():
+    net = Builder(64, 3).affine()
+    for outputs, taps in ((8, 5), (12, 3)):
+        net.convolution(outputs, taps, padding=(taps // 2,) * 2).then(Rectifier()).pooling("max", 2)
+    model, X = classifier(net.convolution(16, 3).then(Rectifier()).pooling("average"), 7)
+    rows = np.float32([X[0], 20 * X[1], 1e6 * X[2]])
+    run = measure(compile_model(model, X).files, "model_predict", rows, "uno")
+    assert run.returned.tolist() == model.predict(rows).tolist()
+    assert run.cycles[2] > 3 * run.cycles[1] > 9 * run.cycles[0], "each row takes another pass"
+    assert run.ram + run.stack + rows[0].nbytes < 1800
+
+
+@pytest.mark.parametrize(
+    ("net", "inputs"),
+    [*((make(), "float32") for make in NETS), (networks.plain(), "int16")],
+    ids=["plain", "residual", "squashed", "int16"],
+)
+def test_each_integer_pass_keeps_within_its_bound(net, inputs):
+    X = counts(net.rows(300)) if inputs == "int16" else net.rows(300)
+    model = net.model(None, X)
+    assert_within_bounds(model, X, inputs)
+
+
+def assert_within_bounds(model, X, inputs):
+    job = Job(model, "model", inputs, X)
+    pass16 = lower_network(job, model.form).passes[0]
+    gain = pass16.ops[0].scaled[-1].gain[0]
+    files = compile_model(model, X, inputs=inputs).files
+    source = files["model.c"] + PROBE.format(T=job.input_type)
+    probe = load_library(files | {"model.c": source}).probe
+    for shift, growth in ((0, 1), (1, 1), (5, 10)):
+        rows, shares = (growth * X).astype(inputs), []
+        for row, score in zip(rows, model.scores(rows)[:, 0], strict=True):
+            results = (ctypes.c_int32 * 2)(0, pass16.refinement.bound)
+            if probe(row.ctypes, results, shift) & 1:
+                shares.append(abs(results[0] - gain * score / 2**shift) / results[1])
+        assert len(shares) > len(rows) / 2
+        assert 0.005 < max(shares) <= 1
+
+
+def test_the_tanh_keeps_within_its_stated_error():
+    source = f"""#include "octavo_tanh24.h"
+    {table("points", "int32_t", TANH_TABLE)}
+    void each(int32_t *values, int count) {{
+        for (int i = 0; i < count; i++) values[i] = octavo_tanh24(values[i], 0, points);
+    }}"""
+    library = load_library(kernel_files("octavo_tanh24.h") | {"each.c": source})
+    values = np.arange(-(2**24) - 999, 2**24 + 999, 37, dtype=np.int32)
+    expected = 256 * TANH_STEPS * np.tanh(values / 2**21)
+    library.each(values.ctypes, len(values))
+    assert np.abs(values - expected).max() <= TANH_ERROR
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_a_value_that_is_not_finite_is_refused_even_if_no_layer_reads_it(exact):
+    model, X = classifier(Builder(9, 2).convolution(2, 2, stride=4).then(Rectifier()))
+    rows = np.where(np.eye(18), np.resize([np.nan, np.inf, -np.inf], 18), X[0])
+    assert (compile_model(model, X, exact=exact).run(rows) == -1).all()
+
+
+def test_inexact_code_has_one_pass_and_clips():
+    model, X = classifier(networks.plain())
+    compiled = compile_model(model, X, exact=False)
+    assert "network24" not in compiled.files["model.c"]
+    assert compiled.agreement(X) > 0.95
+    assert (compiled.run(1e20 * X) >= 0).all()
+
+
+def test_a_net_may_give_a_value_for_each_step():
+    net = Builder(6, 2).convolution(2, 3).then(Rectifier(slope=0.2))
+    model, X = Model(n_features=12, form=net.network), net.rows()
+    assert_agrees(model, X)
+    np.testing.assert_allclose(compile_model(model, X, exact=False).run(X), model.predict(X), atol=0.01)
+
+
+def test_counts_are_scaled_before_the_padding():
+    net = Builder(8, 2, channels_first=False).convolution(3, 3, padding=(1, 1)).then(Rectifier())
+    model, X = classifier(net)
+    centre, scale = np.tile([512.3, -40], 8), np.tile([1 / 30, 1 / 300], 8)
+    inputs = Inputs(columns=np.arange(16)[::-1], centre=centre, scale=scale)
+    X = (X / scale + centre).round()[:, ::-1]
+    assert_agrees(model.replace(inputs=inputs), X, inputs="int16")
+    with pytest.raises(OctavoError, match="scaled alike at every step"):
+        compile_model(model.replace(inputs=inputs.replace(centre=np.arange(16.0))), X)
+
+
+def test_a_chain_of_dense_layers_stays_on_the_dense_passes():
+    net = Builder(4, 3).affine().then(Flatten(channels_first=False)).convolution(5)
+    compiled = assert_agrees(*classifier(net.then(Rectifier())))
+    assert re.search("dense, 12 to 5", compiled.files["model.c"])
+
+
+@pytest.mark.parametrize("spoilt", [None, "stage1_weights_0", "stage2_residuals_0"])
+def test_the_self_test_finds_a_corrupted_table(spoilt):
+    files = compile_model(*classifier(networks.plain())).files
+    library = load_library(with_table_reversed(files, "model.c", spoilt) if spoilt else files)
+    assert bool(ctypes.CFUNCTYPE(ctypes.c_int16)(("model_self_test", library))()) == bool(spoilt)
+
+
+def test_a_net_too_large_for_any_chip_is_refused():
+    net = Builder(5000, 1).convolution(1, 3).pooling("max")
+    with pytest.raises(OctavoError, match="5,000 steps; the most is 4,096"):
+        compile_model(Model(n_features=5000, form=net.network))
+    net = Builder(600, 1).convolution(8, 1).then(Rectifier()).convolution(1, 2, dilation=500)
+    with pytest.raises(OctavoError, match="bytes of RAM"):
+        compile_model(Model(n_features=600, form=net.pooling("max").network))
