@@ -54,7 +54,9 @@ def products(model: Model) -> int:
     """Of the convolutions and dense layers, as they were written."""
     layers = zip(model.form.layers, model.form.shapes()[1:], strict=True)
     return sum(
-        shape.steps * layer.weights.size for layer, shape in layers if isinstance(layer, Convolution)
+        shape.steps * layer.weights.size
+        for layer, shape in layers
+        if isinstance(layer, Convolution)
     )
 
 
@@ -67,7 +69,9 @@ def peer_source(command: str, path: Path) -> str:
         path, output = Path(folder, "peer.onnx"), Path(folder, "peer.c")
         onnx.save(proto, path)  # with its weights inside
         options = ["--large-temp-threshold", "0", *["--input-dim", f"{batch}=1"] * bool(batch)]
-        subprocess.run([command, "compile", path, output, *options], check=True, capture_output=True)
+        subprocess.run(
+            [command, "compile", path, output, *options], check=True, capture_output=True
+        )
         return output.read_text()
 
 
@@ -123,7 +127,12 @@ def main() -> None:
     options = parser.parse_intermixed_args()
     warnings.filterwarnings("ignore", "the network ends in")
     headings = ["Net", "Products", "Rows", "Mean cycles", "Mean a product", "Worst", "Slowest"]
-    headings += ["First pass", "Flash", "RAM", *["Peer a product", "Times faster"] * bool(options.peer)]
+    headings += [
+        "First pass",
+        "Flash",
+        "RAM",
+        *["Peer a product", "Times faster"] * bool(options.peer),
+    ]
     print_table(headings, [figures(name, options) for name in options.nets])
 
 

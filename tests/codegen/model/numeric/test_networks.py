@@ -139,7 +139,9 @@ def test_a_net_may_give_a_value_for_each_step():
     net = Builder(6, 2).convolution(2, 3).then(Rectifier(slope=0.2))
     model, X = Model(n_features=12, form=net.network), net.rows()
     assert_agrees(model, X)
-    np.testing.assert_allclose(compile_model(model, X, exact=False).run(X), model.predict(X), atol=0.01)
+    np.testing.assert_allclose(
+        compile_model(model, X, exact=False).run(X), model.predict(X), atol=0.01
+    )
 
 
 def test_counts_are_scaled_before_the_padding():
@@ -167,7 +169,7 @@ def test_the_self_test_finds_a_corrupted_table(spoilt):
 
 
 def test_a_net_too_large_for_any_chip_is_refused():
-    net = Builder(5000, 1).convolution(1, 3).pooling("max")
+    net = Builder(5000, 1).convolution(1, 3, stride=2).pooling("max")
     with pytest.raises(OctavoError, match="5,000 steps; the most is 4,096"):
         compile_model(Model(n_features=5000, form=net.network))
     net = Builder(600, 1).convolution(8, 1).then(Rectifier()).convolution(1, 2, dilation=500)
