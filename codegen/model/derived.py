@@ -20,7 +20,7 @@ KEYS = {
 }
 
 
-class _Input(NamedTuple):
+class _Assignments(NamedTuple):
     """The assignments that one input leads to."""
 
     column: int
@@ -42,7 +42,7 @@ def fill_row(job: Job, form: Derived) -> str:
         "model/derived.c.j2",
         job=job,
         spare=len(spare),
-        inputs=[_input(job, *pair) for pair in by_column.items()],
+        inputs=[_assignments(job, *pair) for pair in by_column.items()],
         limits={
             places[term,]: int(np.float32(limit).view(np.uint32)) >> 16
             for term, limit in form.limits.items()
@@ -65,12 +65,12 @@ def is_unseen(job: Job, categories: list[Categories]) -> str:
     return render("model/unseen.c.j2", job=job, accepted=accepted, **KEYS[job.inputs])
 
 
-def _input(job: Job, column: int, terms: dict[str, Term]) -> _Input:
+def _assignments(job: Job, column: int, terms: dict[str, Term]) -> _Assignments:
     changes: dict[float, list[str]] = {}
     for place, term in terms.items():
         for key, value in zip(term.keys, term.values, strict=True):
             changes.setdefault(key, []).append(f"{place} = {float_literal(value)};")
-    return _Input(
+    return _Assignments(
         column,
         [line for place, term in terms.items() for line in _for_other_numbers(job, place, term)],
         [(tests, changes[key]) for key in sorted(changes) if (tests := _tests(job, key))],

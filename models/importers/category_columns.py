@@ -25,7 +25,7 @@ def find_categories(
     for own in (own for part in parts for own in _split_on(*part, typed)):
         known = found.setdefault(own.column, own)
         if all(each.are_numbers and not each.is_pandas for each in (own, known)):
-            found[own.column] = Categories.of(own.column, sorted({*known.labels, *own.labels}))  # type: ignore[type-var]
+            found[own.column] = Categories.of(own.column, sorted({*known.labels, *own.labels}))
         elif (own.labels, own.codes) != (known.labels, known.codes):
             raise OctavoError(f"column {own.column} has two different sets of categories")
     return tuple(found[index] for index in sorted(found))

@@ -10,6 +10,7 @@ from octavo.common.errors import OctavoError
 from octavo.models.forms.derived import Derived, Term
 from octavo.models.forms.linear import Linear
 from octavo.models.forms.trees import TreeEnsemble
+from octavo.models.importers.category_weights import with_weights_looked_up
 from octavo.models.importers.columns import Column, as_inputs, scaling_of
 from octavo.models.importers.polynomials import about_the_middle, below_training_values
 from octavo.models.importers.registry import Lowered
@@ -56,9 +57,8 @@ def as_derived(
         width=examples.shape[1], terms=tuple(terms), products=tuple(products), form=nothing
     )
     if not isinstance(lowered.form, TreeEnsemble):
-        return about_the_middle(
-            derived.replace(inputs=as_inputs(rest), form=lowered.form), examples
-        )
+        derived = derived.replace(inputs=as_inputs(rest), form=lowered.form)
+        return about_the_middle(with_weights_looked_up(derived), examples)
     table = derived.derive(examples)
     usable = ~np.isnan(table).any(axis=1)
     table, transformed = table[usable], transformed[usable]

@@ -96,7 +96,11 @@ def _max_abs(scaler: Any, columns: Columns) -> Columns:
 def _imputer(imputer: Any, columns: Columns) -> Columns:
     marker = as_label(imputer.missing_values)
     # A column that had no value in training is dropped.
-    kept = [i for i, fill in enumerate(imputer.statistics_) if as_label(fill) is not math.nan]
+    kept = [
+        index
+        for index, fill in enumerate(imputer.statistics_)
+        if imputer.keep_empty_features or as_label(fill) is not math.nan
+    ]
     fills = imputer.statistics_[kept].astype(getattr(imputer, "_fill_dtype", object))
     filled = [_filled(columns[i], marker, as_label(f)) for i, f in zip(kept, fills, strict=True)]
     flagged = imputer.indicator_.features_ if imputer.add_indicator else ()

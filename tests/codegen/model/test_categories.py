@@ -173,6 +173,16 @@ def test_members_that_saw_different_categories_number_them_alike():
         assert assert_same_on(compile_model(voter, frame), voter, frame[:60]) == refused
 
 
+def test_a_linear_model_looks_up_its_weights_even_if_the_bias_cancels_them():
+    X = np.arange(300)[:, None]
+    estimator = make_pipeline(one_hot(), LinearRegression()).fit(X, 2 + np.sin(X[:, 0]))
+    estimator[-1].coef_ += 1e9
+    estimator[-1].intercept_ -= 1e9
+    compiled = compile_model(estimator, inputs="int16")
+    assert "float row[1];" in compiled.files["model.c"]
+    assert compiled.predict(X) == pytest.approx(estimator.predict(X), rel=1e-3)
+
+
 def test_a_search_over_pandas_categories_needs_no_example_rows():
     estimator, frame = fitted_on_pandas_categories("lightgbm")
     search = GridSearchCV(estimator, {}, cv=2).fit(frame, estimator.predict(frame))
