@@ -40,9 +40,9 @@ def fpu_pass(
     centre = np.where(np.abs(median) > FAR_FROM_ZERO * samples.std(axis=0), median, 0)
     centre = centre.astype(np.float32).astype(float)
     (weights, bias), *later = maps
-    layers = FloatLayers(
-        model.affine().columns, centre, [(weights, bias + weights @ centre), *later]
-    )
+    sizes = np.quantile(np.abs(samples - centre), 0.7, axis=0)
+    centred = [(weights, bias + weights @ centre), *later]
+    layers = FloatLayers(model.affine().columns, centre, sizes, centred)
     count = len(maps[-1][1])
     sums = Sums(ctype="float", length=count)
     return _finished(decision, layers, sums, sums, count, absolute) if layers.is_possible else None

@@ -18,6 +18,8 @@ MIN_SIZE = 2.0**-90
 MIN_SHARE, MAX_BOUND = 1e-30, 1e6
 MAX_CONSTANT = 1e30
 MAX_GROUP_RATIO = 16
+# Between these, no square underflows that matters, and no constant made from them does.
+USUAL_SIZES = 1e-8, 1e7
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class FloatLayers(Op):
 
     columns: np.ndarray
     centre: np.ndarray  # float32s that are first taken from the inputs
-    maps: list[Affine]  # of the centred inputs
+    sizes: np.ndarray  # the usual ones, of the centred inputs
+    maps: list[Affine]  # of those
 
     @property
     def profile(self) -> Profile:
@@ -52,16 +55,28 @@ class FloatLayers(Op):
         return np.maximum(2 * (growth - 1) * sizes.max(axis=0), MIN_SHARE * largest)
 
     @property
-    def groups(self) -> list[np.ndarray]:
-        """Inputs whose factors are near enough to share the largest, which saves instructions."""
+    def groups(self) -> list[tuple[np.ndarray, float, float]]:
+        """Inputs whose factors are near enough to share the largest; that; and their usual size.
+
+        A size is at most (usual + square / usual) / 2, and a square takes one instruction to add.
+        """
         factors = self.bound[:-1]
         levels = np.log(factors.max() / factors) // np.log(MAX_GROUP_RATIO)
-        return [np.flatnonzero(levels == level) for level in np.unique(levels)]
+        return [
+            (group, factors[group].max(), np.clip(self.sizes[group].mean(), *USUAL_SIZES))
+            for group in (np.flatnonzero(levels == level) for level in np.unique(levels))
+        ]
+
+    @property
+    def least(self) -> float:
+        """The bound where every input is zero."""
+        return float(self.bound[-1] + sum(len(at) * f * usual / 2 for at, f, usual in self.groups))
 
     @property
     def is_possible(self) -> bool:
         constants = [self.bound, self.centre, *(part for affine in self.maps for part in affine)]
-        return all(np.abs(each).max() < MAX_CONSTANT for each in constants)
+        fits = all(np.abs(each).max() < MAX_CONSTANT for each in constants)
+        return fits and self.least < MAX_BOUND
 
     def emit(self, c: CFile) -> str:
         for number, (weights, bias) in enumerate(self.maps):

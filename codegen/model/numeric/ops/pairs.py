@@ -1,13 +1,12 @@
 """The scores of a one-against-one kernel machine, each from the vectors of two classes alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from octavo.codegen.c.cfile import CFile
 from octavo.codegen.model.numeric.layer import LayerTables
-from octavo.codegen.model.numeric.ops.dense import IS_REFINED, layer_profile
-from octavo.codegen.model.numeric.ops.gaussian24 import Gaussians24
+from octavo.codegen.model.numeric.ops.dense import layer_profile
 from octavo.codegen.model.numeric.ops.softfloat import SoftFloatScores
 from octavo.codegen.model.numeric.plan import Buffer, Op, Profile
 
@@ -41,32 +40,6 @@ class PairScores(Op):
 
     def score(self, c: CFile, row: object, first: object, second: object) -> str:
         return f"{c.function(self, 'pair_score')}(w, {row}, {first}, {second})"
-
-
-@dataclass(frozen=True)
-class PairScores24(PairScores):
-    """A pair that 16-bit kernels leave undecided is worked out again, alone, in 24 bits."""
-
-    gaussians: Gaussians24
-    bounds: tuple[int, int]  # at 16 bits and at 24
-    input_type: str
-    is_refined: bool = True  # whether the kernels have 16 bits yet
-
-    @property
-    def writes(self) -> list[Buffer]:
-        return [Buffer("x", f"const {self.input_type} *"), IS_REFINED]
-
-    @property
-    def profile(self) -> Profile:
-        usual = super().profile
-        again = f"; 24 bits if undecided, bound {self.bounds[1]:,}" * self.is_refined
-        return replace(usual, summary=f"pairs' scores{again}")
-
-    def emit(self, c: CFile) -> str:
-        return f"w->x = x;\n{IS_REFINED} = {self.is_refined:d};"
-
-    def score(self, c: CFile, row: object, first: object, second: object) -> str:
-        return f"{c.function(self, 'settled_score')}(w, {row}, {first}, {second})"
 
 
 @dataclass(frozen=True)
