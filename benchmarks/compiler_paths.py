@@ -52,8 +52,8 @@ DATA_SETS = {
     "diabetes": REGRESSORS,
 }
 TRAINING_ROWS, KERNEL_ROWS = 240, 120
-MAX_ROWS, PEER_ROWS, FAR_ROWS, PROBABILITY_ROWS = 1000, 20, 10, 200
-DEVIATIONS = 20
+MAX_ROWS, PEER_ROWS, FAR_ROWS, PROBABILITY_ROWS = 1000, 20, 30, 200
+DEVIATIONS = (5, 10, 20)
 MAX_SOURCE_BYTES = 150_000  # past this, avr-gcc takes minutes over m2cgen's C
 
 
@@ -86,7 +86,7 @@ def fit_case(model: str, name: str, estimator: Any, X: np.ndarray, y: np.ndarray
 
 def far_rows(case: Case) -> np.ndarray:
     rows, turns = case.test[:FAR_ROWS].copy(), np.arange(FAR_ROWS)
-    rows[turns, turns * rows.shape[1] // FAR_ROWS] = DEVIATIONS * (-1) ** turns
+    rows[turns, turns * rows.shape[1] // FAR_ROWS] = np.resize(DEVIATIONS, FAR_ROWS) * (-1) ** turns
     return rows
 
 

@@ -134,11 +134,12 @@ class Pass24(Pass):
 
     ops: Sequence[Op]
     decide: Decide
-    bound: int
+    bound: Buffer
+    least: int  # what that is for a row in range
 
     @property
     def steps(self) -> dict[str, Sequence[Op]]:
-        return {f"24-bit pass, error bound {self.bound:,}": [*self.ops, self.decide]}
+        return {f"24-bit pass, error bound {self.least:,} or more": [*self.ops, self.decide]}
 
     def emit(self, c: CFile, otherwise: str) -> str:
         c.struct("work24", [field.declaration for field in buffers(self.ops)])

@@ -20,18 +20,18 @@
 /* clang-format on */
 
 /*
- * Half the sum of n (1 to 255) squared gaps, over 65,536; or UINT32_MAX from 2^32 on. Each square
- * is up to 3 too low. The point is as for octavo_distance16, plus a signed byte after each
- * coordinate's point; those lie `stride` apart. `place` is in 256ths, plus 128, and under 2^24.
- * Both `stride` and n must be constants.
+ * Half the sum of n (1 to 255) squared gaps, over 65,536; or, from 3 * 2^30 on, perhaps UINT32_MAX.
+ * Each square is up to 3 too low. The point is as for octavo_distance16, plus a signed byte after
+ * each coordinate's point; those lie `stride` apart. `place` is in 256ths, plus 128, and may be off
+ * the grid. Both `stride` and n must be constants.
  *
  * The squares of a gap's upper two bytes go to `squares`, whose carries are counted. Half of the
- * rest goes to `cross`.
+ * rest goes to `cross`. A gap of 2^24 + g adds a carry, and 256 g to `cross`, to the square of g.
  */
 OCTAVO_INLINE uint32_t octavo_distance24(octavo_far point, octavo_far fractions, uint8_t stride,
                                          const OCTAVO_RAM int32_t *place, uint8_t n) {
 #if defined(OCTAVO_AVR_ASSEMBLY)
-    /* r18 to r20: gap. r21: zero. r22, r23: spare. */
+    /* r18 to r20: gap. r21: zero. r22: its top byte, then spare. */
     register const int32_t *x __asm__("r26") = place;
     register octavo_far rest __asm__("r2") = fractions;
     register octavo_far at __asm__("r6") = point;
@@ -41,17 +41,22 @@ OCTAVO_INLINE uint32_t octavo_distance24(octavo_far point, octavo_far fractions,
     register uint8_t left __asm__("r25") = n;
     /* clang-format off */
     __asm__(
-        "clr r21\n"
-        "1: ld r18, X+\n ld r19, X+\n ld r20, X+\n ld r0, X+\n"
+        "clr r21\n rjmp 1f\n"
+        "5: add %[c], r22\n brcs 6f\n cpi %[c], 2\n brsh 6f\n cpi r20, 0x40\n brsh 6f\n"
+        "add %B[t], r18\n adc %C[t], r19\n adc %D[t], r20\n rjmp 3f\n"
+        "6: ldi %[c], 2\n rjmp 4f\n"
+        "1: ld r18, X+\n ld r19, X+\n ld r20, X+\n"
         OCTAVO_DISTANCE24_READ
-        "sub r18, r22\n sbc r19, r0\n sbc r20, r23\n brcc 2f\n"
-        "com r20\n com r19\n neg r18\n sbci r19, -1\n sbci r20, -1\n"
-        "2: mul r19, r19\n movw r22, r0\n mul r20, r20\n"
+        "sub r18, r22\n sbc r19, r0\n sbc r20, r23\n ld r22, X+\n sbc r22, r21\n brpl 2f\n"
+        "com r22\n com r20\n com r19\n neg r18\n sbci r19, -1\n sbci r20, -1\n sbci r22, -1\n"
+        "2: tst r22\n brne 5b\n"
+        "3: mul r19, r19\n movw r22, r0\n mul r20, r20\n"
         "add %A[s], r22\n adc %B[s], r23\n adc %C[s], r0\n adc %D[s], r1\n adc %[c], r21\n"
         "mul r19, r18\n mov r22, r1\n mul r20, r18\n add r22, r0\n mov r23, r1\n adc r23, r21\n"
         "mul r20, r19\n add r23, r0\n adc r1, r21\n"
         "add %A[t], r22\n adc %B[t], r23\n adc %C[t], r1\n adc %D[t], r21\n"
-        "dec %[left]\n brne 1b\n clr r1\n"
+        "dec %[left]\n brne 1b\n"
+        "4: clr r1\n"
         : [s] "+&r"(squares), [c] "+&r"(carries), [t] "+&r"(cross), [at] "+&r"(at),
           [rest] "+&r"(rest), [left] "+&r"(left), "+&r"(x)
         : [step] "M"(stride), [skip] "M"((uint8_t)(n - 1))
@@ -67,6 +72,13 @@ OCTAVO_INLINE uint32_t octavo_distance24(octavo_far point, octavo_far fractions,
             *place++ - (int32_t)((uint32_t)stored << 8 | (octavo_far_u8(fractions) ^ 0x80u));
         if (gap < 0) {
             gap = -gap;
+        }
+        if (gap >= 0x1000000L) {
+            if (gap >= 0x1400000L || carries != 0) {
+                return UINT32_MAX;
+            }
+            carries = 1;
+            cross += (uint32_t)gap << 8;
         }
         const uint8_t high = (uint8_t)(gap >> 16), middle = (uint8_t)(gap >> 8);
         const uint32_t both = (uint32_t)(uint16_t)((uint16_t)high * high) << 16 |

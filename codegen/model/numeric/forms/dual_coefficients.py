@@ -51,7 +51,7 @@ def packed(weights: np.ndarray, owners: np.ndarray, classes: int) -> np.ndarray:
 
 def scoring(
     layer: Layer, machine: Machine, classes: int, kernels: Buffer, source: Elements
-) -> tuple[Op, ScoreSource, SoftFloatScores]:
+) -> tuple[Op, ScoreSource, Op]:
     """The integer operation, the scores that it gives, and its soft-float twin."""
     if (owners := machine.owners) is None:
         tables, sums = layer.tables("last"), Sums(length=len(layer.bias))

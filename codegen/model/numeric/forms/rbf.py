@@ -25,7 +25,7 @@ from octavo.codegen.model.numeric.forms.dual_coefficients import Machine, arrang
 from octavo.codegen.model.numeric.forms.far import far_pass
 from octavo.codegen.model.numeric.forms.fpu import rbf_fpu_pass
 from octavo.codegen.model.numeric.grid import HALF_COARSE, Grid, check_resolution, extent, lay_grid
-from octavo.codegen.model.numeric.layer import Layer, LayerTables
+from octavo.codegen.model.numeric.layer import Layer
 from octavo.codegen.model.numeric.ops.decide import Sums
 from octavo.codegen.model.numeric.ops.dense import Dense, RefineLazily
 from octavo.codegen.model.numeric.ops.dense24 import Quantise24, Values24
@@ -38,11 +38,11 @@ from octavo.codegen.model.numeric.ops.gaussian import (
     SoftFloatGaussians,
     ToFixedPoint,
 )
-from octavo.codegen.model.numeric.ops.gaussian24 import Gaussians24
-from octavo.codegen.model.numeric.ops.pairs import PairScores, PairScores24
+from octavo.codegen.model.numeric.ops.gaussian24 import BOUND, Gaussians24, PairGaussians24
+from octavo.codegen.model.numeric.ops.pairs import Pairs, PairScores
 from octavo.codegen.model.numeric.ops.softfloat import Elements
 from octavo.codegen.model.numeric.passes import Pass16, Pass24, Refinement
-from octavo.codegen.model.numeric.plan import Buffer, Op, Pass, Plan
+from octavo.codegen.model.numeric.plan import Buffer, Op, Plan
 from octavo.codegen.model.numeric.quantised import Quantised
 from octavo.codegen.model.numeric.reduced_set import (
     by_merit,
@@ -173,24 +173,18 @@ def lower_rbf(job: Job, form: KernelMachine) -> Plan:
     kernels = Buffer("kernels", "uint16_t", count)
     weigh, scores, in_softfloat = scoring(last, machine, job.model.n_classes, kernels, elements)
     refines = job.exact and not job.small
-    finer = _in_24_bits(space, last, in_softfloat.tables, left_shift) if refines else None
-    hopeless = HOPELESS_BEFORE_24_BITS if finer and machine.owners is None else HOPELESS
+    pairs = weigh.pairs if isinstance(weigh, PairScores) else None
+    pass24 = _in_24_bits(space, cascade, last, pairs, left_shift) if refines else None
+    hopeless = HOPELESS_BEFORE_24_BITS if pass24 else HOPELESS
     has_integers = not job.exact or fine.undecided_share < hopeless
 
     setup: list[Op] = [SoftFloatProject(grid, has_integers, FIXED_POINT_BITS * in_fixed_point)]
     setup += [ToFixedPoint(grid.width)] * in_fixed_point
     fallback = cascade.fallback([*setup, in_softfloat])
-    pairs = weigh.pairs if isinstance(weigh, PairScores) else None
-    on_fpu, later = None, list[Pass | None]()
-    if refines:
-        on_fpu = rbf_fpu_pass(decision, machine, form.gamma, pairs, cascade.absolute)
-        later.append(far_pass(decision, machine, form))
-    if finer and pairs:
-        weigh = scores = PairScores24(pairs, kernels, finer[0], (bound, finer[1]), job.input_type)
-    elif finer:
-        gaussians, bound24 = finer
-        decide = cascade.decision24(Sums(length=len(last.bias)))
-        later.append(Pass24([gaussians.quantise, gaussians], decide, bound24))
+    on_fpu = (
+        rbf_fpu_pass(decision, machine, form.gamma, pairs, cascade.absolute) if refines else None
+    )
+    later = [far_pass(decision, machine, form) if refines else None, pass24]
     if not has_integers:
         return cascade.plan(None, fallback, [on_fpu], later=later)
 
@@ -201,9 +195,6 @@ def lower_rbf(job: Job, form: KernelMachine) -> Plan:
         return cascade.plan(pass16, fallback, [on_fpu], later=later)
     points = (first.points // 256).astype(int) if first.is_moved else None
     in_8_bits = [Gaussians8(grid, shift, kernels, len(first.points), points), weigh]
-    if isinstance(weigh, PairScores24):
-        in_8_bits[1] = replace(weigh, is_refined=False)
-        in_16_bits[1] = RefineLazily(weigh.profile)
     if reducible and isinstance(weigh, Dense):
         reduced = first.layer.tables("reduced")
         in_8_bits[1] = replace(weigh, tables=reduced)
@@ -216,20 +207,30 @@ def lower_rbf(job: Job, form: KernelMachine) -> Plan:
 
 
 def _in_24_bits(
-    space: Space, last: Layer, tables: LayerTables, left_shift: int
-) -> tuple[Gaussians24, int] | None:
-    """The operation, and its error bound."""
+    space: Space, cascade: Cascade, last: Layer, pairs: Pairs | None, left_shift: int
+) -> Pass24 | None:
     grid, decision, sums = space.grid, space.decision, Sums(length=len(last.bias))
     inputs = Values24("inputs", "int32_t", len(grid.calibration.columns))
     quantise = Quantise24(grid.calibration, inputs, "work24")
-    gaussians = Gaussians24(quantise, grid, left_shift, last, tables, sums)
+    common = quantise, grid, left_shift, last
+    gaussians = (
+        PairGaussians24(*common, pairs.weights, sums, pairs=pairs)
+        if pairs
+        else Gaussians24(*common, last.tables("last"), sums)
+    )
     stack = 2 * len(grid.points) + 4 * (inputs.length or 0) + (SOFTFLOAT_BYTES + 11) * grid.width
     stack += (SOFTFLOAT_BYTES + 4) * len(last.bias)
     if not gaussians.is_possible or stack > MAX_STACK - 500:
         return None
-    strayed = space.strayed(grid.points24, space.machine.weights, gaussians.place_error)
-    bound = decision.bound(gaussians.error + last.gain * strayed)
-    return (gaussians, bound) if decision.undecided_share(last, bound) < HOPELESS else None
+    stored, placed = (
+        last.gain * space.strayed(grid.points24, space.machine.weights, error)
+        for error in (np.zeros(1), gaussians.place_error)
+    )
+    bounds = decision.bound(gaussians.error + stored), decision.bound(placed - stored)
+    if max(bounds) >= 2**29 or decision.undecided_share(last, sum(bounds)) >= HOPELESS:
+        return None
+    ops = [quantise, replace(gaussians, bounds=bounds)]
+    return Pass24(ops, cascade.decision24(sums), BOUND, sum(bounds))
 
 
 def _nine_digits_suffice(job: Job, form: KernelMachine) -> bool:

@@ -16,7 +16,8 @@ from octavo.codegen.model.numeric.ops.dense24 import (
     errors24,
     fractions_at,
 )
-from octavo.codegen.model.numeric.plan import Buffer, Op, Profile, buffers
+from octavo.codegen.model.numeric.ops.pairs import Pairs
+from octavo.codegen.model.numeric.plan import Buffer, Op, Profile
 from octavo.codegen.model.numeric.quantised import MIDDLE
 
 # Within these, the 32-bit sums of a distance cannot overflow.
@@ -24,6 +25,7 @@ MAX_WIDTH, MAX_LEFT_SHIFT, MAX_GRID_SHIFT = 255, 12, 8
 FULL_SCALE = 65535 * 256
 POWERS = np.round(FULL_SCALE * np.exp2(-np.arange(256) / 256)).astype(int)
 KERNEL_ERROR = 7  # of `octavo_gaussian24`
+BOUND = Buffer("bound", "int32_t")
 
 
 @dataclass(frozen=True)
@@ -36,17 +38,19 @@ class Gaussians24(Op):
     layer: Layer
     tables: LayerTables
     output: Buffer
+    # The error bound is the first, plus the second times 2^shift for a row out of range.
+    bounds: tuple[int, int] = (0, 0)
     batch: ClassVar[int] = 12
     fractions_at = staticmethod(fractions_at)
 
     @property
     def writes(self) -> list[Buffer]:
-        return [self.output]
+        return [self.output, BOUND]
 
     @property
     def profile(self) -> Profile:
         count, width = self.grid.points.shape
-        cycles = count * (65 * width + 350 + 95 * len(self.layer.bias))
+        cycles = count * (65 * width + 350 + 95 * len(self.tables.rows))
         summary = f"24-bit distances, kernels and scores, {count} vectors"
         return Profile(summary, cycles, float(self.error.max()))
 
@@ -57,8 +61,13 @@ class Gaussians24(Op):
         return fits and self.left_shift <= MAX_LEFT_SHIFT and self.quantise.is_possible
 
     @property
+    def max_shift(self) -> int:
+        """Past this the bound would overflow."""
+        return 29 - self.bounds[1].bit_length()
+
+    @property
     def place_error(self) -> np.ndarray:
-        """Of each of the input's coordinates, in steps of the grid."""
+        """Of each of the input's coordinates, in steps of the grid, times 2^shift."""
         sums = errors24(self.grid.projection, VALUE_ERROR / 256).each
         return sums * 2.0**self.grid.left_shift / 256
 
@@ -76,12 +85,6 @@ class Gaussians24(Op):
         c.uses("dot24", "gaussian24")
         return super().emit(c)
 
-    def pair_function(self, c: CFile, starts: str) -> str:
-        """For `tables` that hold the weights of pairs, a function that gives one score."""
-        c.uses("dot24", "gaussian24")
-        c.struct("work24", [field.declaration for field in buffers([self.quantise])])
-        return c.function(self, "pair_score24", starts=starts)
-
     def place_biases(self, c: CFile) -> str:
         biases = biases24(self.grid.projection, self.quantise.origin)
         return c.rows("grid_biases24", "int32_t", biases)
@@ -92,3 +95,10 @@ class Gaussians24(Op):
 
     def powers(self, c: CFile) -> str:
         return c.table("powers24", "uint32_t", POWERS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairGaussians24(Gaussians24):
+    """For a one-against-one machine, whose `tables` hold each vector's weights in its own pairs."""
+
+    pairs: Pairs

@@ -30,6 +30,7 @@ void probe(const float *x, int32_t *out) {
     work24 w;
     out[0] = compute24(x, &w);
     out[1] = w.sums[0];
+    out[2] = w.bound;
 }
 """
 
@@ -58,14 +59,14 @@ def test_no_sum_is_further_from_pythons_than_the_bound(rescale, steps, gamma):
     pass24 = lower_rbf(job, job.model.form).passes[-2]
     probe = load_library(compiled.files | {"model.c": compiled.files["model.c"] + PROBE}).probe
     nearby = X + np.random.default_rng(0).normal(size=X.shape) * X.std(axis=0) / 20
-    rows = compiled.as_inputs(np.vstack([X, nearby, outlying(X, 400, 4)]))
-    results = np.zeros((len(rows), 2), np.int32)
+    rows = compiled.as_inputs(np.vstack([X, nearby, outlying(X, 800, 40)]))
+    results = np.zeros((len(rows), 3), np.int32)
     for row, result in zip(rows, results, strict=True):
         probe(ctypes.c_void_p(row.ctypes.data), ctypes.c_void_p(result.ctypes.data))
     taken = results[:, 0] == 1
-    assert taken.mean() > 0.8
+    assert taken.mean() > 0.95
     sums = estimator.predict(rows[taken].astype(float)) * pass24.ops[-1].layer.gain[0]
-    assert np.abs(results[taken, 1] - sums).max() <= pass24.bound
+    assert (np.abs(results[taken, 1] - sums) <= results[taken, 2]).all()
 
 
 @pytest.mark.parametrize("board", BOARDS)
@@ -74,7 +75,8 @@ def test_it_answers_on_the_chips_where_16_bits_cannot(classes, board):
     X, y = data_set(classes, rows=24, features=3)
     estimator = fitted(SVC() if classes else SVR(C=300), X, y)
     compiled = assert_agrees(estimator, X, tolerance=2e-4)
-    rows = spread(boundary_rows(compiled.model, X) if classes else X, 12)
+    rows = spread(boundary_rows(compiled.model, X) if classes else X, 8)
+    rows = np.vstack([rows, rows[0] + np.outer(np.arange(-9, 10, 2), [X[:, 0].std(), 0, 0])])
     np.testing.assert_array_equal(run(compiled, rows, board), compiled.run(rows))
     assert classes or np.isfinite(without_softfloat(compiled).run(X)).mean() > 0.9
 
@@ -89,3 +91,5 @@ def test_only_the_closest_votes_need_softfloat(classes):
     in_integers = without_softfloat(compiled)
     assert np.mean(in_integers.run(mixed) < 0) < 0.005
     assert (in_integers.run(rows) < 0).any()
+    far = outlying(X, 400, 25)
+    assert np.mean(without_softfloat(assert_agrees(estimator, X, far)).run(far) < 0) < 0.01

@@ -263,3 +263,40 @@ def test_floats_are_weighed_alike_on_each_chip_and_within_the_bound():
     sums, shifts = avr[taken].T
     exact = (rows[taken] @ (weights * 2 ** (126.0 - tops)) - 1000) / 2.0**shifts
     assert np.abs(sums - exact).max() <= 2.5 * 6
+
+
+DISTANCE24 = """
+%s
+#include "octavo_gaussian24.h"
+#include "simulator.h"
+%s
+static int32_t place[3];
+int main(void) {
+    while (sim_has_input()) {
+        sim_read(place, sizeof place);
+        uint32_t out = octavo_distance24(point_row(0), point_row(0) + 6, 2,
+                                         (OCTAVO_RAM int32_t *)place, 3);
+        sim_write(&out, sizeof out);
+    }
+    sim_exit();
+    return 0;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("board", "defines"),
+    [("mega2560", ""), ("mega2560", "#define OCTAVO_NEAR"), ("pic18f4550", "")],
+)
+def test_24_bit_distances_on_the_grid_and_off_it(board, defines):
+    random = np.random.default_rng(0)
+    stored, fractions = np.array([0, 65535, 30001]), np.array([-128, 5, 127, 5, -1])
+    gaps = random.integers(-(2**25), 2**25, (200, 3)) >> random.choice([0, 1, 2, 9], (200, 3))
+    gaps[:6] = np.outer([2**24 - 1, 2**24, -(2**24), 5 * 2**22, 2**30, -(2**30)], [0, 0, 1])
+    places = gaps + 256 * stored + fractions[::2] + 128
+    point = far_table("point", "uint8_t", [np.r_[stored >> 8, stored & 255, fractions % 256]])
+    files = {"main.c": DISTANCE24 % (defines, point), **kernel_files("octavo_gaussian24.h")}
+    got = np.frombuffer(run_program(files, places.astype("<i4").tobytes(), board).output, "<u4")
+    halves = (gaps.astype(float) ** 2).sum(axis=1) / 2**17
+    short = halves - got
+    assert ((short >= 0) & (short <= 5) | (got == 2**32 - 1) & (halves >= 3 * 2**30)).all()
