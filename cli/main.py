@@ -8,6 +8,7 @@ import itertools
 import os
 import pkgutil
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -57,6 +58,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Searching the imports for garbage, as they load and at exit, is a fifth of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    warnings.formatwarning = lambda message, *_, **__: f"octavo: warning: {message}\n"
     try:
         try:
             _application(arguments)(arguments, prog_name="octavo")

@@ -9,6 +9,7 @@ from octavo.models.forms.composite import Composite
 from octavo.models.forms.derived import Derived
 from octavo.models.forms.kernel import KernelMachine
 from octavo.models.forms.neighbours import Neighbours
+from octavo.models.forms.network import ChannelAffine, Network
 from octavo.models.forms.quadratic import Quadratic
 from octavo.models.forms.trees import TreeEnsemble, as_compared
 from octavo.models.importers.readings import shortest_decimals
@@ -102,8 +103,19 @@ def _rows_before(
     return rows
 
 
+def denormalised(network: Network, rows: np.ndarray) -> np.ndarray:
+    """The inputs that become these rows, if the network's first layer normalises them."""
+    if not isinstance(first := network.layers[0], ChannelAffine):
+        return rows
+    scale = np.where(np.abs(first.scale) > 1 / FAR, first.scale, 1)
+    tensor = ((network.as_tensor(rows) - first.shift) / scale).clip(-FAR, FAR)
+    return (tensor.swapaxes(1, 2) if network.channels_first else tensor).reshape(rows.shape)
+
+
 def _form_inputs(form: Form, random: np.random.Generator) -> np.ndarray:
     noise = random.normal(size=(ROWS, form.n_inputs))
+    if isinstance(form, Network):
+        return denormalised(form, noise)
     if isinstance(form, Composite):
         # Each column comes from a member that reads it, and they take turns at that.
         readers = np.zeros(form.n_inputs, int)

@@ -19,6 +19,7 @@ from octavo.models.forms.network import (
     Rectifier,
     Squashing,
 )
+from octavo.models.importers.made_up import denormalised
 from octavo.models.importers.onnx.file import quoted, read_model
 from octavo.models.importers.onnx.graph import MALFORMED, one_line, require_known_operators, trace
 from octavo.models.importers.onnx.signature import Shape, Signature, signatures
@@ -89,7 +90,10 @@ class OnnxNetwork:
         """
         random = np.random.default_rng(0)
         most = min(MAX_CHECKED_ROWS, 2 + MAX_PRODUCTS // max(self.products, self.model.n_features))
-        table = made_up_inputs(self.model, min(most, MADE_UP_ROWS))
+        assert isinstance(network := self.model.form, Network)
+        table = denormalised(
+            network, random.normal(size=(min(most, MADE_UP_ROWS), network.n_inputs))
+        )
         if rows is not None:
             given = self.signature.flattened(rows)
             given = given[(np.abs(given) <= np.finfo(np.float32).max).all(axis=1)]
@@ -138,16 +142,6 @@ class OnnxNetwork:
             )
         except Exception as error:
             raise _cannot_run(error) from error
-
-
-def made_up_inputs(model: Model, count: int) -> np.ndarray:
-    """Rows of noise, which is standard once the network has normalised it."""
-    network = model.form
-    assert isinstance(network, Network)
-    noise = np.random.default_rng(0).normal(size=(count, network.steps, network.channels))
-    if isinstance(first := network.layers[0], ChannelAffine):
-        noise = (noise - first.shift) / np.where(np.abs(first.scale) > 1e-20, first.scale, 1)
-    return (noise.swapaxes(1, 2) if network.channels_first else noise).reshape(count, -1)
 
 
 def import_onnx(

@@ -9,6 +9,7 @@ import pytest
 
 from octavo.codegen import compile_model
 from octavo.common.errors import OctavoError
+from octavo.models.importers.made_up import made_up_rows
 from octavo.models.importers.onnx import import_onnx
 from support.exported import EXPORTED
 from support.onnx_graphs import Graph, imported_outputs, mutated, random_graph, runtime_outputs
@@ -214,3 +215,11 @@ def test_the_check_rejects_an_import_that_is_a_little_wrong(ending):
     form = network.model.form.replace(layers=[layer.replace(bias=[0.05, 0, 0])])
     with pytest.raises(OctavoError, match="differs from ONNX Runtime"):
         replace(network, model=network.model.replace(form=form)).check(noise(400, 6))
+
+
+def test_made_up_rows_lie_where_the_networks_normalisation_expects_them():
+    graph = Graph([1, 2, 8]).then("Sub", [[1000.0], [-5.0]]).then("Div", [[20.0], [0.1]])
+    model = import_onnx(graph.then("GlobalMaxPool").model(), task="classifier").model
+    rows = made_up_rows(model).reshape(-1, 2, 8)
+    np.testing.assert_allclose(rows.mean(axis=(0, 2)), [1000, -5], 0.01)
+    np.testing.assert_allclose(rows.std(axis=(0, 2)), [20, 0.1], 0.1)
