@@ -48,6 +48,9 @@ XGBOOST_START = re.compile(rb'\{(\s*"|[LiU][\x00-\x08]+)learner')
 XGBOOST_DUMP = re.compile(rb"booster\[|.*nodeid", re.DOTALL)
 LIGHTGBM_DUMP = re.compile(rb'\{\s*"name":\s*"tree"')
 ONNX_START = re.compile(rb"\x08[\x01-\x1f]")  # the field that holds its version
+EXPORT_ADVICE = (
+    'Export the network as ONNX, with torch.onnx.export or model.export(path, format="onnx")'
+)
 NETWORK_SUFFIXES = (".pt", ".pth", ".pt2", ".keras", ".h5", ".tflite")
 
 
@@ -70,10 +73,7 @@ def load_estimator(path: Path, allow_pickle: bool = False) -> Any:
     if ONNX_START.match(start):
         return read_model(path)
     if start.startswith(b"\x89HDF") or path.suffix.lower() in NETWORK_SUFFIXES:
-        raise OctavoError(
-            f"{path} is a PyTorch, Keras or TensorFlow Lite file. Export the network as ONNX, "
-            'with torch.onnx.export or model.export(path, format="onnx")'
-        )
+        raise OctavoError(f"{path} is a PyTorch, Keras or TensorFlow Lite file. {EXPORT_ADVICE}")
     if PICKLE_START.match(start) and not allow_pickle:
         raise OctavoError(
             f"{path} looks like a pickle, and opening one runs whatever code it holds. If you "

@@ -16,7 +16,7 @@ from octavo.codegen.model.front import emit_with_front
 from octavo.codegen.model.header import model_files
 from octavo.common.errors import OctavoError
 from octavo.common.output import write_folder
-from octavo.models.files import load_estimator
+from octavo.models.files import EXPORT_ADVICE, load_estimator
 from octavo.models.importers import import_estimator
 from octavo.models.importers.answers import answerable, ask, is_sparse, sample, take
 from octavo.models.importers.check import check_import, require_absent_cells_are_zeros, same_answers
@@ -152,6 +152,8 @@ def compile_model(
         raise OctavoError(f"tolerance must lie between {MIN_TOLERANCE:g} and 0.5")
     if isinstance(estimator, str | os.PathLike):
         estimator = load_estimator(Path(estimator))
+    if {"torch", "keras"} & {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}:
+        raise OctavoError(f"{type(estimator).__name__} is from PyTorch or Keras. {EXPORT_ADVICE}")
     if is_onnx(estimator):
         estimator = import_onnx(estimator, None if X is None else as_numbers(X).shape[1:], task)
     elif task is not None:

@@ -88,12 +88,12 @@ class OnnxNetwork:
 
         Rows that are made up are used too, as real ones may leave a layer's branches untried.
         """
-        random = np.random.default_rng(0)
-        most = min(MAX_CHECKED_ROWS, 2 + MAX_PRODUCTS // max(self.products, self.model.n_features))
-        assert isinstance(network := self.model.form, Network)
-        table = denormalised(
-            network, random.normal(size=(min(most, MADE_UP_ROWS), network.n_inputs))
-        )
+        random, network = np.random.default_rng(0), self.model.form
+        assert isinstance(network, Network)
+        widest = max(shape.size for shape in network.shapes())
+        most = min(MAX_CHECKED_ROWS, 1 + MAX_PRODUCTS // max(self.products, 16 * widest))
+        noise = random.normal(size=(min(most, MADE_UP_ROWS), network.n_inputs))
+        table = denormalised(network, noise)
         if rows is not None:
             given = self.signature.flattened(rows)
             given = given[(np.abs(given) <= np.finfo(np.float32).max).all(axis=1)]

@@ -47,10 +47,14 @@ class Signature:
             _long_axes(self.row_shape),
             _long_axes((size,)),
         ):
-            swapped = _long_axes(table.shape[:0:-1]) == _long_axes(self.row_shape)
+            advice = ""
+            if table.shape == self.row_shape:
+                advice = "; put the one row in a list"
+            elif _long_axes(table.shape[:0:-1]) == _long_axes(self.row_shape):
+                advice = "; swap their axes"
             raise OctavoError(
                 f"the network takes rows of shape {self.row_shape}, or flattened to {size} values, "
-                f"but these are an array of shape {table.shape}" + "; swap their axes" * swapped
+                f"but these are an array of shape {table.shape}{advice}"
             )
         return table.reshape(len(table), size)
 

@@ -223,3 +223,9 @@ def test_made_up_rows_lie_where_the_networks_normalisation_expects_them():
     rows = made_up_rows(model).reshape(-1, 2, 8)
     np.testing.assert_allclose(rows.mean(axis=(0, 2)), [1000, -5], 0.01)
     np.testing.assert_allclose(rows.std(axis=(0, 2)), [20, 0.1], 0.1)
+
+
+def test_a_pytorch_module_is_told_to_be_exported():
+    module = type("Module", (), {"__module__": "torch.nn.modules.module"})
+    with pytest.raises(OctavoError, match=r"Net is from PyTorch or Keras\. Export"):
+        compile_model(type("Net", (module,), {})())
