@@ -3,7 +3,7 @@
 python benchmarks/network_speed.py DATA [--rows 40] [--board uno] [--peer emx-onnx-cgen] [NET ...]
 
 DATA holds wrist_shoulder_exercises and ucr_series. Each net is compiled with its training rows,
-and timed on held-out rows. The slowest row is one that is forced into the soft-float pass.
+and timed on held-out rows. One more row is forced straight into the soft-float pass.
 
 The peer keeps its weights and whole tensors in RAM, which the ATmega2560 lacks. So each of its
 nodes runs in a program of its own, on what the last one gave, and their cycles are added up.
@@ -126,7 +126,7 @@ def main() -> None:
     parser.add_argument("--peer", help="the emx-onnx-cgen command")
     options = parser.parse_intermixed_args()
     warnings.filterwarnings("ignore", "the network ends in")
-    headings = ["Net", "Products", "Rows", "Mean cycles", "Mean a product", "Worst", "Slowest"]
+    headings = ["Net", "Products", "Rows", "Mean cycles", "Mean a product", "Worst", "Soft-float"]
     headings += [
         "First pass",
         "Flash",

@@ -278,13 +278,13 @@ class Stage16(IntegerStage):
 
 class Stage24(IntegerStage):
     suffix, ctype, store_error = "24", "int32_t", 0
-    product_cycles, output_cycles = 150, 400
+    product_cycles, output_cycles = 80, 500
 
     @property
     def kernel_errors(self) -> np.ndarray:
-        # In 256ths, a product loses 1 to each of two shifts, and a half each to the rest of its
-        # weight and to the fraction times the value's low byte. The sum and the bias lose 1.
-        products = np.count_nonzero(self.scaled.ideal, axis=2) * 3 / 256
+        # In 256ths, a product loses 4.5 in the kernel, and a half with the rest of its weight. The
+        # sum and the bias each lose 1.
+        products = np.count_nonzero(self.scaled.ideal, axis=2) * 5 / 256
         return products + 2 / 2**self.sum_shift
 
     def biases(self, c: CFile) -> str:

@@ -9,13 +9,13 @@ import pytest
 from octavo.codegen import compile_model
 from octavo.codegen.c.kernels import kernel_files
 from octavo.codegen.c.native import load_library
-from octavo.codegen.c.tables import table
+from octavo.codegen.c.tables import far_table, table
 from octavo.codegen.model.emitter import Job
 from octavo.codegen.model.numeric.forms.network import lower_network
 from octavo.codegen.model.numeric.network.scaling import TANH_STEPS
 from octavo.codegen.model.numeric.ops.convolution import TANH_ERROR, TANH_TABLE
 from octavo.common.errors import OctavoError
-from octavo.host.measure import measure
+from octavo.host.measure import measure, run_program
 from octavo.models.forms.network import Flatten, Rectifier
 from octavo.models.inputs import Inputs
 from octavo.models.model import Model
@@ -29,6 +29,21 @@ NETS = [networks.plain, networks.residual, networks.squashed]
 PROBE = """
 int16_t probe(const {T} *x, int32_t *results, uint8_t shift) {{
     return shift ? network24(x, results, shift) : network16(x, results, results + 1);
+}}
+"""
+DOT32 = """{defines}
+#include "octavo_dot32.h"
+#include "simulator.h"
+{tables}
+static struct {{ int32_t values[9]; uint8_t left_shift; }} in;
+int main(void) {{
+    while (sim_has_input()) {{
+        sim_read(&in, 37);
+        int32_t out = octavo_dot32(layer_row(0), rest_row(0) + 1, 3, in.values, 9, in.left_shift);
+        sim_write(&out, sizeof out);
+    }}
+    sim_exit();
+    return 0;
 }}
 """
 
@@ -75,7 +90,7 @@ def test_three_layers_on_3_by_64_samples_fit_an_uno():
     rows = np.float32([X[0], 20 * X[1], 1e6 * X[2]])
     run = measure(compile_model(model, X).files, "model_predict", rows, "uno")
     assert run.returned.tolist() == model.predict(rows).tolist()
-    assert run.cycles[2] > 3 * run.cycles[1] > 9 * run.cycles[0], "each row takes another pass"
+    assert run.cycles[2] > 2 * run.cycles[1] > 4 * run.cycles[0], "each row takes another pass"
     assert run.ram + run.stack + rows[0].nbytes < 1800
 
 
@@ -105,6 +120,26 @@ def assert_within_bounds(model, X, inputs):
                 shares.append(abs(results[0] - gain * score / 2**shift) / results[1])
         assert len(shares) > len(rows) / 2
         assert 0.005 < max(shares) <= 1
+
+
+@pytest.mark.parametrize("macro", ["NOTHING", "OCTAVO_NEAR", "OCTAVO_PORTABLE"])
+def test_32_bit_weights_give_the_same_bits_in_assembly_and_in_c(macro):
+    random = np.random.default_rng(0)
+    weights = np.r_[-32768, 32767, -1, 255, random.integers(-32768, 32768, 5)]
+    rest = random.permutation(weights)
+    values = random.integers(-(2**23), 2**23, (60, 9)) >> random.integers(0, 24, (60, 1))
+    values *= random.random(values.shape) < 0.8
+    values[:3] = [[-(2**23)], [2**23 - 1], [-1]]
+    shifts = np.arange(60) % 7
+    tables = far_table("layer", "int16_t", [np.r_[7, 7, weights]])
+    tables += far_table("rest", "uint8_t", [np.c_[0 * rest, rest & 255, rest >> 8 & 255].ravel()])
+    files = {"main.c": DOT32.format(defines=f"#define {macro}", tables=tables)}
+    stdin = np.c_[values.astype("<i4").view(np.uint8), shifts.astype(np.uint8)].tobytes()
+    got = np.frombuffer(run_program(files | kernel_files("octavo_dot32.h"), stdin).output, "<i4")
+    kept = (weights * values >> 8) + ((rest >> 8) * (values >> 8) >> 8)
+    kept += (rest & 255) * (values >> 16) >> 8
+    assert (got == kept.sum(axis=1) << shifts >> 8).all()
+    assert np.abs(kept - (weights + rest / 65536) * values / 256).max() <= 4.5
 
 
 def test_the_tanh_keeps_within_its_stated_error():
