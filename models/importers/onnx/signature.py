@@ -78,17 +78,8 @@ def signatures(graph: Any, row_shape: Shape | None) -> list[Signature]:
     if not 1 <= len(lengths) <= MAX_AXES:
         raise OctavoError(f"the network's input {name} must state a shape of 1 to {MAX_AXES} axes")
 
-    axes: list[int | None]
-    if len(lengths) == 1:
-        axes = [None]
-    elif lengths[0] in (None, 1):
-        axes = [0]
-    elif len(lengths) == 3 and lengths[1] is None:
-        axes = [1]  # as PyTorch's recurrent layers have it by default
-    else:
-        axes = [0, *[1] * (len(lengths) == 3), None]
     found = []
-    for axis in axes:
+    for axis in _batch_axes(lengths, row_shape):
         row = _settled([n for place, n in enumerate(lengths) if place != axis], row_shape, name)
         batch = 1 if axis is None else lengths[axis] or 1
         if math.prod(row) <= MAX_TENSOR and batch * math.prod(row) <= MAX_VALUES:
@@ -99,6 +90,20 @@ def signatures(graph: Any, row_shape: Shape | None) -> list[Signature]:
             f"and a batch {MAX_VALUES:,}"
         )
     return found
+
+
+def _batch_axes(lengths: list[int | None], example: Shape | None) -> list[int | None]:
+    """It may be the second of three, as PyTorch's recurrent layers have it by default."""
+    match lengths:
+        case [_]:
+            return [None]
+        case [None, 1 | None, int(channels)] if example and example[1:] == (channels,):
+            return [1] if lengths[1] and example[0] > 1 else [0, 1]
+        case [1 | None, *_]:
+            return [0]
+        case [_, None, _]:
+            return [1]
+    return [0, 1, None] if len(lengths) == 3 else [0, None]
 
 
 def _long_axes(shape: Shape) -> Shape:

@@ -84,8 +84,8 @@ class LayoutFound(Exception):
 
 
 class RowsMixed(ValueError):
-    def __init__(self) -> None:
-        super().__init__("it mixes the rows of a batch")
+    def __init__(self, problem: str = "it mixes the rows of a batch") -> None:
+        super().__init__(problem)
 
 
 class NotSteps(ValueError):
@@ -110,7 +110,8 @@ def first_row(index: np.ndarray) -> np.ndarray:
     is_own = own_rows(index)
     if not is_own[0]:
         raise RowsMixed
-    require(not is_own[1:].any(), "it takes several parts of one row as a batch")
+    if is_own[1:].any():
+        raise RowsMixed("it takes several parts of one row as a batch")
     return index[0]
 
 

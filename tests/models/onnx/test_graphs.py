@@ -128,6 +128,17 @@ def test_the_batch_axis_may_be_fixed_or_absent(shape, first, row_shape):
     np.testing.assert_allclose(imported_outputs(network, rows.reshape(11, -1)), expected, 1e-5)
 
 
+@pytest.mark.parametrize("shape", [[16, "n", 3], [16, 1, 3], ["time", "n", 3], ["time", 1, 3]])
+def test_the_time_axis_may_come_before_the_batch(shape):
+    def model(shape, perm):
+        return Graph(shape).then("Transpose", perm=perm).then("Conv", noise(4, 3, 3)).model()
+
+    network, rows = import_onnx(model(shape, [1, 2, 0]), (16, 3)), noise(5, 16, 3)
+    expected = runtime_outputs(model([1, 16, 3], [0, 2, 1]), rows)
+    np.testing.assert_allclose(imported_outputs(network, rows), expected, 1e-4, 1e-5)
+    assert network.check(rows) == 1
+
+
 def test_example_rows_settle_an_open_time_axis():
     model = (
         convolved(["batch", 3, "time"]).then("GlobalAveragePool").then("Softmax", axis=1).model()
