@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from octavo.models.categories import on_categories
 from octavo.models.model import Model
 
 HALVINGS = 30
@@ -19,7 +20,7 @@ def near_ties(model: Model, rows: np.ndarray, count: int = TIES) -> np.ndarray:
     far = rows[(labels != labels[0]).any(axis=1)][:count] if classifies else rows[:0]
     near = np.repeat(rows[:1], len(far), axis=0)
     for _ in range(HALVINGS if len(far) else 0):
-        middle = (near + far) / 2
+        middle = on_categories(model.categories, (near + far) / 2)
         is_same = (model.predict(middle).reshape(len(far), -1) == labels[0]).all(axis=1)[:, None]
         near, far = np.where(is_same, [middle, far], [near, middle])
     return near
@@ -28,7 +29,7 @@ def near_ties(model: Model, rows: np.ndarray, count: int = TIES) -> np.ndarray:
 def _whole_tie(model: Model, tie: np.ndarray) -> np.ndarray:
     """Rounding breaks a tie, so this is the nearest to one of many whole rows around it."""
     steps = np.random.default_rng(0).integers(-REACH, REACH + 1, (NEIGHBOURS, len(tie)))
-    rows = (tie.round() + steps).clip(-32768, 32767)
+    rows = on_categories(model.categories, (tie.round() + steps).clip(-32768, 32767))
     if model.is_binary:
         margins = model.margin(rows) - model.threshold
     elif model.pairwise:
@@ -43,7 +44,9 @@ def slow_rows(model: Model, rows: np.ndarray, integers: bool) -> np.ndarray:
     rows = rows[np.isfinite(rows).all(axis=1)]
     if not len(rows):
         return rows
-    last = model.affine().columns[-1]
+    # A far value would be no category, and may be refused at once.
+    read, coded = model.affine().columns, {own.column for own in model.categories}
+    last = next((column for column in read[::-1] if column not in coded), read[-1])
     outliers = np.repeat(rows[:1], len(DISTANCES) + 1, axis=0)
     span = np.ptp(rows[:, last]) or 1
     outliers[:, last] = [*(rows[:, last].max() + span * np.array(DISTANCES)), EXTREME]

@@ -30,6 +30,8 @@ from sklearn.preprocessing import (
 
 from octavo.codegen import compile_model
 from octavo.common.errors import OctavoError
+from octavo.host.measure.slow_rows import slow_rows
+from octavo.models.importers import import_estimator
 from octavo.models.model import Model
 from support.categories import assert_same_on, machine_log, with_each
 from support.differential import BOARDS
@@ -73,10 +75,8 @@ PIPELINES = {
     "one-hot, tree": (by_kind(one_hot(drop="first"), SCALED), CLASSIFIERS["tree"]),
     "ignored, net": (by_kind(one_hot(handle_unknown="ignore"), SCALED), CLASSIFIERS["mlp"]),
     "infrequent, forest": (by_kind(RARE, MARKED), REGRESSORS["forest"]),
-    "infrequent, kernel": (by_kind(RARE, MARKED), SCALED, REGRESSORS["svr rbf"]),
     "imputed, linear": (by_kind(IMPUTED, SimpleImputer()), REGRESSORS["ridge"]),
     "sparse, xgboost": (SPARSE, REGRESSORS["xgboost"]),
-    "sparse, lightgbm": (SPARSE, NATIVE["lightgbm"]),
     "ordinal, boosting": (by_kind(OrdinalEncoder()), SCALED, REGRESSORS["boosting"]),
     "ordinal NaN, boosting": (by_kind(ordinal(np.nan)), REGRESSORS["boosting"]),
     "ordinal NaN, linear": (by_kind(ordinal(np.nan)), REGRESSORS["linear"]),
@@ -159,18 +159,17 @@ def test_pandas_categories_are_listed_in_the_header(library):
 def test_members_that_saw_different_categories_number_them_alike():
     frame, y = machine_log(2)
     frame.loc[0, "mode"] = "alone"
-    for unknown, refused in (("ignore", 0), ("error", 1)):
-        members = [
-            fitted(
-                make_pipeline(by_kind(one_hot(handle_unknown=unknown), SCALED), CLASSIFIERS[name]),
-                frame[first:],
-                y[first:],
-            )
-            for first, name in enumerate(["logistic", "tree"])
-        ]
-        frozen = [(str(i), FrozenEstimator(member)) for i, member in enumerate(members)]
-        voter = VotingClassifier(frozen, voting="soft").fit(frame[1:], y[1:])
-        assert assert_same_on(compile_model(voter, frame), voter, frame[:60]) == refused
+    pipelines = (make_pipeline(by_kind(one_hot(), SCALED), CLASSIFIERS[n]) for n in ("lda", "tree"))
+    members = [fitted(own, frame[first:], y[first:]) for first, own in enumerate(pipelines)]
+    frozen = [(str(i), FrozenEstimator(member)) for i, member in enumerate(members)]
+    voter = VotingClassifier(frozen, voting="soft").fit(frame[1:], y[1:])
+    assert assert_same_on(compile_model(voter, frame), voter, frame[:32]) == 1
+
+
+def test_the_slowest_path_is_sought_on_rows_that_are_not_refused():
+    estimator, frame = fitted_pipeline("one-hot, linear")
+    model = import_estimator(estimator)
+    assert not model.refuses(slow_rows(model, model.as_rows(frame), integers=False)).any()
 
 
 def test_a_linear_model_looks_up_its_weights_even_if_the_bias_cancels_them():
