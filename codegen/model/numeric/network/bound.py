@@ -102,5 +102,5 @@ def _spread(
         steps = stage.kernels == kernel
         grouped = slopes[:, steps].reshape(len(slopes), -1, *own.shape[:2])
         shares = np.einsum("mtgo,gokc->mtkgc", grouped, own, optimize=True)
-        by_tap = shares.reshape(*shares.shape[:3], -1).transpose(1, 2, 0, 3)
+        by_tap = shares.reshape(*shares.shape[:3], source.shape[2]).transpose(1, 2, 0, 3)
         np.add.at(source.swapaxes(0, 1), positions[steps], by_tap)

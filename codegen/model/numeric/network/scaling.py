@@ -84,6 +84,12 @@ class ScaledStage:
         return rest[..., None].view(np.uint8)[..., : self.fraction]
 
     @property
+    def spare_bits(self) -> int:
+        """How far left a sum can be shifted, with no risk of overflow."""
+        _, safe = largest_gain(self.stage, self.inputs)
+        return int(np.log2((safe / self.gain).min()).clip(0, MAX_LEFT_SHIFT))
+
+    @property
     def early_shift(self) -> int:
         """The part of an average's shift that must precede the sum, lest that overflow."""
         if isinstance(self.stage.activation, Squashing):

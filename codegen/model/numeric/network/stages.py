@@ -29,6 +29,8 @@ from octavo.models.forms.recurrent_layer import StepSelection
 # A dense layer over many steps takes about this many values at a time, so that few are stored.
 PART_VALUES = 24
 MAX_IDENTITY = 255
+# To fold a shift into a padded convolution. Past this, a stage of its own takes less flash.
+MAX_REPEATED_WEIGHTS = 1024
 Nonlinearity = Rectifier | Clipping | Squashing
 
 
@@ -127,10 +129,18 @@ class NetworkStage:
             return activate(runs).mean(axis=2)
         return activate(runs.sum(axis=2) if self.pooling == "sum" else runs.max(axis=2))
 
-    def after_affine(self, scale: np.ndarray, shift: np.ndarray) -> Self:
-        """The stage that gives the same from values not yet scaled and shifted."""
-        bias = self.bias + (self.weights * self.by_weight([shift])).sum(axis=(2, 3, 4))
-        return replace(self, weights=self.weights * self.by_weight([scale]), bias=bias)
+    def after_affine(self, scale: np.ndarray, shift: np.ndarray, steps: int) -> Self:
+        """The stage that gives the same from values not yet scaled and shifted.
+
+        Padding is not shifted, so each way of overlapping it needs a kernel of its own.
+        """
+        is_shifted = (self.positions(steps) < steps) & shift.any()
+        overlaps, kernels = np.unique(is_shifted, axis=0, return_inverse=True)
+        by_tap = (self.weights[0] * self.by_weight([shift])).sum(axis=(1, 3))
+        weights = (self.weights * self.by_weight([scale])).repeat(len(overlaps), axis=0)
+        return replace(
+            self, weights=weights, bias=self.bias + overlaps @ by_tap.T, kernels=kernels.ravel()
+        )
 
     def in_parts(self) -> Self:
         """A stage of one step over a long window, as a sum of shorter ones."""
@@ -202,6 +212,9 @@ class Stages:
                 return self._affine(view, layer.scale, layer.shift)
             case Rectifier() | Clipping() | Squashing():
                 return self._activation(layer, view)
+            case Pooling() if view.tensor and view.affine and _commutes(layer, view.affine[0]):
+                pooled = self._add(layer, replace(view, affine=None))
+                return replace(pooled, affine=view.affine)
             case Pooling():
                 return self._pooling(layer, self._stored(view))
             case StepSelection():
@@ -290,8 +303,10 @@ class Stages:
             self.centre = -shift / scale if is_padded else self._middle
             shift = 0 * shift if is_padded else shift + scale * self.centre
         if is_padded and shift.any():
-            return self._append(replace(stage, sources=(self._stored(view).tensor,)))
-        return self._append(stage.after_affine(scale, shift))
+            edges = (stage.positions(steps) == steps).any(axis=1).sum()
+            if edges * stage.weights.size > MAX_REPEATED_WEIGHTS:
+                return self._append(replace(stage, sources=(self._stored(view).tensor,)))
+        return self._append(stage.after_affine(scale, shift, steps))
 
     def _pooling(self, layer: Pooling, view: _View) -> _View:
         steps, channels = self._shape(view)
@@ -322,6 +337,13 @@ class Stages:
                 (view.tensor,), taps[:, 0], weights, bias, kernels, layer.dilation, channels
             )
         )
+
+
+def _commutes(layer: Pooling, scale: np.ndarray) -> bool:
+    """Whether a scale and a shift may as well follow the pooling."""
+    if layer.function == "max":
+        return bool((scale >= 0).all())
+    return not (layer.count_include_pad and any(layer.padding))
 
 
 def _needed_layers(network: Network) -> dict[int, NetworkLayer]:

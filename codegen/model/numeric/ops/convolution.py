@@ -29,7 +29,7 @@ from octavo.models.forms.network import Clipping, Rectifier, Squashing, TensorSh
 
 TANH_TABLE = np.round(256 * TANH_STEPS * np.tanh(np.arange(257) / 32)).astype(int)
 # In units, of octavo_tanh24 and octavo_leaky.
-TANH_ERROR, LEAKY_ERROR = 32, 3.25
+TANH_ERROR, LEAKY_ERROR = 13, 3.25
 MAX_LAYER_WIDTH, MAX_LAYER_ROWS = 80, 255  # of octavo_layer
 MIN_SPARSITY = 0.15  # from which a test for zero saves more than it costs
 
@@ -92,6 +92,10 @@ class StageOp(Op):
     @property
     def stage(self) -> NetworkStage:
         return self.scaled.stage
+
+    @property
+    def is_squashed(self) -> bool:
+        return isinstance(self.stage.activation, Squashing)
 
     @property
     def name(self) -> str:
@@ -186,7 +190,7 @@ class IntegerStage(StageOp):
     def output_errors(self) -> np.ndarray:
         match self.stage.activation:
             case Squashing():
-                units: float = TANH_ERROR + 2
+                units: float = TANH_ERROR + 5  # a cut argument costs 4, and a cut result 1
             case Rectifier(slope=slope) if slope:
                 units = LEAKY_ERROR
             case Clipping():
@@ -213,7 +217,7 @@ class IntegerStage(StageOp):
     @property
     def sum_shift(self) -> int:
         """The left shift that a sum needs, unless its activation sees to that."""
-        return 0 if isinstance(self.stage.activation, Squashing) else self.scaled.left_shift
+        return 0 if self.is_squashed else self.scaled.left_shift
 
     def activated(self, c: CFile) -> str:
         """Statements that take `value` from a sum to units of the output."""
@@ -287,6 +291,14 @@ class Stage24(IntegerStage):
         products = np.count_nonzero(self.scaled.ideal, axis=2) * 5 / 256
         return products + 2 / 2**self.sum_shift
 
+    @property
+    def sum_shift(self) -> int:
+        return (
+            max(0, min(self.scaled.left_shift, self.scaled.spare_bits))
+            if self.is_squashed
+            else self.scaled.left_shift
+        )
+
     def biases(self, c: CFile) -> str:
         rows = np.round(self.scaled.bias * 2**self.sum_shift).reshape(-1, 1)
         return c.rows(f"{self.name}_biases", "int32_t", rows)
@@ -307,8 +319,7 @@ class SoftFloatStage(StageOp):
     @property
     def factor(self) -> float:
         """Takes what the activation gives to steps of the output."""
-        is_squashed = isinstance(self.stage.activation, Squashing)
-        factor = TANH_STEPS / MIDDLE if is_squashed else 2.0**self.scaled.left_shift
+        factor = TANH_STEPS / MIDDLE if self.is_squashed else 2.0**self.scaled.left_shift
         return factor / 2 ** average_shift(self.stage)
 
     def constant(self, c: CFile, name: str, value: float) -> str:
