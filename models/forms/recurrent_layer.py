@@ -10,7 +10,7 @@ from octavo.models.forms.network import NetworkLayer, TensorShape
 from octavo.models.forms.recurrent import GATES, Cell
 from octavo.models.links import sigmoid
 
-MAX_STEPS = 4096
+MAX_STEPS = 1024  # an LSTM's cell grows by up to 1 at each, and holds 1,024 on a chip
 
 
 class Direction(ArraySchema):
@@ -84,6 +84,11 @@ class RecurrentLayer(NetworkLayer):
             require(suits, f"the weights do not suit {channels} channels")
         units = sum(each.units for each in self.directions)
         return TensorShape(steps if self.sequences else 1, units)
+
+    def final_steps(self, steps: int) -> np.ndarray:
+        """For each channel, the step at which its direction ends."""
+        ends = [0 if each.reverse else steps - 1 for each in self.directions]
+        return np.repeat(ends, [each.units for each in self.directions])
 
     def apply(self, *inputs: np.ndarray) -> np.ndarray:
         kept = [

@@ -27,6 +27,7 @@ class Node:
     inputs: list[Value | None]
     outputs: Sequence[str]  # an empty name for one that is not wanted
     attributes: dict[str, Any]  # text is decoded, and a tensor is an array
+    scope: dict[str, Value]  # every value so far, which a subgraph may read
 
     def value(self, position: int) -> Value:
         value = self.inputs[position]
@@ -95,7 +96,7 @@ def trace(model: Any, given: Traced, net: Builder) -> Value:
     for node in graph.node:
         try:
             with np.errstate(all="ignore"):
-                _lower(node, model.opset_import[0].version, values, net)
+                lower_node(node, model.opset_import[0].version, values, net)
         except MALFORMED as error:
             raise OctavoError(f"{_title(node)} cannot be imported: {one_line(error)}") from error
     if graph.output[0].name not in values:
@@ -123,7 +124,7 @@ def _title(node: Any) -> str:
     return f"node {quoted(name)} (operator {kind}{domain})"
 
 
-def _lower(proto: Any, opset: int, values: dict[str, Value], net: Builder) -> None:
+def lower_node(proto: Any, opset: int, values: dict[str, Value], net: Builder) -> None:
     _check_against_schema(proto, opset)
     for name in filter(None, proto.input):
         require(name in values, f"no earlier node gives its input {quoted(name)}")
@@ -135,7 +136,7 @@ def _lower(proto: Any, opset: int, values: dict[str, Value], net: Builder) -> No
         if isinstance(value, Traced) and value.ending and proto.op_type not in _AFTER_ENDING:
             raise ValueError(f"it follows a {value.ending}, which must end the network")
     attributes = {each.name: _attribute(each) for each in proto.attribute}
-    node = Node(_title(proto), proto.op_type, opset, inputs, proto.output, attributes)
+    node = Node(_title(proto), proto.op_type, opset, inputs, proto.output, attributes, values)
     results = OPERATORS[node.operator](node, net)
     for name, result in zip(
         proto.output, results if isinstance(results, tuple) else (results,), strict=False

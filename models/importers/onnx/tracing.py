@@ -23,11 +23,12 @@ from octavo.models.forms.network import (
     SlidingLayer,
     TensorShape,
 )
-from octavo.models.forms.recurrent_layer import StepSelection
+from octavo.models.forms.recurrent_layer import RecurrentLayer, StepSelection
 from octavo.models.importers.onnx.file import MAX_VALUES
 
 MAX_TRACED_VALUES = 1 << 25  # in all the graph's values together
 MAX_PRODUCTS = 1 << 25
+MIN_STEP_PRODUCTS = 1 << 10  # a recurrent step takes about as long to check as this many
 # In place of a position: a zero that padding put there, and a value of another row in the batch.
 ZERO, OTHER_ROW = -1, -2
 
@@ -125,6 +126,7 @@ class Builder:
         self.shapes = [TensorShape(self.layout.steps, self.layout.channels)]
         self.products = 0
         self._values = 0
+        self._finals: dict[int, int] = {}
 
     def input_index(self) -> np.ndarray:
         positions = self.positions(0)
@@ -145,7 +147,7 @@ class Builder:
         layer = layer.replace(source=source)
         shape = layer.shape(*(self.shapes[each] for each in layer.reads(source)))
         require(shape.size <= MAX_TENSOR, f"it writes more than {MAX_TENSOR:,} values")
-        self.products += _products(layer, shape)
+        self.products += _products(layer, self.shapes[source], shape)
         require(self.products <= MAX_PRODUCTS, f"a row takes over {MAX_PRODUCTS:,} operations")
         self.layers.append(layer)
         self.shapes.append(shape)
@@ -188,6 +190,12 @@ class Builder:
     def narrowed(self, value: Traced) -> Traced:
         """The same value, in a tensor without the steps that it leaves out."""
         width, kept = self.shapes[value.tensor].channels, value.index >= 0
+        layer = self.layers[value.tensor - 1] if value.tensor else None
+        if isinstance(layer, RecurrentLayer) and layer.sequences:
+            ends = layer.final_steps(self.shapes[value.tensor].steps)
+            if (value.index[kept] // width == ends[value.index[kept] % width]).all():
+                index = np.where(kept, value.index % width, value.index)
+                return Traced(self._final_values(value.tensor), index, value.ending)
         steps, ranks = np.unique(value.index[kept] // width, return_inverse=True)
         if not len(steps) or len(set(np.diff(steps))) > 1:
             return value
@@ -230,6 +238,13 @@ class Builder:
         size = self.shapes[0].size
         last = next((length for length in reversed(self._row_shape) if length > 1), 1)
         return InputLayout(last, size // last, last < size), InputLayout(size // last, last, False)
+
+    def _final_values(self, tensor: int) -> int:
+        """Of a recurrent layer. Its two directions must find them in one tensor, to be joined."""
+        if tensor not in self._finals:
+            layer = self.layers[tensor - 1]
+            self._finals[tensor] = self.add(layer.replace(sequences=False), layer.reads(0)[0])
+        return self._finals[tensor]
 
     def _layout_for(self, wanted: np.ndarray) -> InputLayout:
         size, stride = self.shapes[0].size, abs(wanted[1].max() - wanted[0].max())
@@ -289,7 +304,10 @@ class Builder:
         return self.add(layer, tensor)
 
 
-def _products(layer: NetworkLayer, shape: TensorShape) -> int:
+def _products(layer: NetworkLayer, source: TensorShape, shape: TensorShape) -> int:
+    if isinstance(layer, RecurrentLayer):
+        weights = sum(each.weights.size + each.input_weights.size for each in layer.directions)
+        return source.steps * max(weights, MIN_STEP_PRODUCTS)
     if isinstance(layer, Convolution):
         return shape.steps * layer.weights.size
     return shape.size * (layer.n_taps if isinstance(layer, SlidingLayer) else 1)

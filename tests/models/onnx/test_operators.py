@@ -85,7 +85,7 @@ def lowered(case):
     return imported_outputs(network, given.reshape(1, -1))
 
 
-@pytest.mark.parametrize("operator", sorted(OPERATORS))
+@pytest.mark.parametrize("operator", sorted(OPERATORS.keys() - {"GRU", "LSTM", "Loop"}))
 def test_an_operator_passes_onnxs_own_cases(operator):
     passed = 0
     for case in cases()[operator]:
@@ -103,6 +103,23 @@ def test_an_operator_passes_onnxs_own_cases(operator):
             passed += 1
     # No case of these is within the limits as it stands. test_graphs.py has them too.
     assert passed or operator in ("ArgMax", "Conv", "PRelu")
+
+
+@pytest.mark.parametrize("operator", ["GRU", "LSTM"])
+def test_a_recurrent_operator_passes_onnxs_own_cases_with_the_batch_as_rows(operator):
+    usable = [case for case in cases()[operator] if not re.search("batchwise|peep", case.name)]
+    assert len(usable) >= 2
+    for case in usable:
+        model, ((given, *_), (expected, *_)) = with_constants(case, 1), case.data_sets[0]
+        shape, name = ("batch", len(given), given.shape[2]), case.model.graph.input[0].name
+        model.graph.input[0].CopyFrom(helper.make_tensor_value_info("row", 1, shape))
+        model.graph.node.insert(0, helper.make_node("Transpose", ["row"], [name], perm=[1, 0, 2]))
+        final = next(name for name in model.graph.node[1].output if name)
+        order = [2, 0, 1, 3] if expected.ndim == 4 else [1, 0, 2]
+        model.graph.node.append(helper.make_node("Transpose", [final], ["rows"], perm=order))
+        model.graph.output[0].CopyFrom(onnx.ValueInfoProto(name="rows"))
+        got = imported_outputs(import_onnx(model, task="regressor"), given.swapaxes(0, 1))
+        np.testing.assert_allclose(got, expected.transpose(order).reshape(len(got), -1), 1e-4, 1e-6)
 
 
 def test_convolution_gives_each_line_of_onnxs_images():

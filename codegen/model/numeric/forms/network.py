@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from octavo.codegen.model.emitter import Job
+from octavo.codegen.model.emitter import Emitted, Job, emitter
 from octavo.codegen.model.numeric.decision import UNBOUNDED, DecisionRule
 from octavo.codegen.model.numeric.forms.cascade import Cascade, check_size
 from octavo.codegen.model.numeric.forms.dense import lower_net
@@ -38,12 +38,14 @@ from octavo.codegen.model.numeric.ops.network import (
 from octavo.codegen.model.numeric.ops.values import DecideValues, SoftFloatValues, UnboundedValues
 from octavo.codegen.model.numeric.passes import Pass16, Refinement
 from octavo.codegen.model.numeric.plan import Plan
-from octavo.codegen.model.numeric.printer import lowering
+from octavo.codegen.model.numeric.printer import print_plan
+from octavo.codegen.model.numeric.recurrent.emitter import emit_recurrent
 from octavo.codegen.model.numeric.samples import has_examples
 from octavo.common.errors import OctavoError
 from octavo.models.forms.dense import DenseNet
 from octavo.models.forms.linear import Linear
 from octavo.models.forms.network import Network, Rectifier, Squashing
+from octavo.models.forms.recurrent_layer import RecurrentLayer
 
 MAX_STEPS, MAX_INDEX = 4096, 16_384  # steps and rows of weights are counted in 16 bits
 MAX_PRODUCTS = 20_000_000
@@ -63,7 +65,15 @@ NO_SOFT_FLOAT = (
 )
 
 
-@lowering(Network)
+@emitter(Network)
+def emit_network(job: Job) -> Emitted:
+    form = job.model.form
+    assert isinstance(form, Network)
+    if any(isinstance(layer, RecurrentLayer) for layer in form.layers):
+        return emit_recurrent(job, with_scaler(job, form))
+    return print_plan(job, lower_network(job, form))
+
+
 def lower_network(job: Job, form: Network) -> Plan:
     if job.model.n_values <= 1 and (net := _as_dense_net(form)):
         return lower_net(replace(job, model=job.model.replace(form=net)), net)

@@ -54,6 +54,15 @@ NETS = {
     "ecg_mlp": lambda x, rows: chain(
         x, normalisation(rows), layers.Dense(10, "tanh"), layers.Dense(2, "softmax")
     ),
+    "wrist_stacked_gru": lambda x, rows: chain(
+        x, layers.Conv1D(6, 5, strides=2, padding="same", activation="relu"),
+        layers.GRU(8, return_sequences=True), layers.BatchNormalization(),
+        layers.GRU(6, reset_after=False), layers.Dense(7, "softmax"),
+    ),
+    "wrist_bidirectional_lstm": lambda x, rows: chain(
+        x, layers.AveragePooling1D(4), layers.Bidirectional(layers.LSTM(5, return_sequences=True)),
+        layers.Bidirectional(layers.LSTM(4)), layers.Dense(7, "softmax"),
+    ),
 }
 # fmt: on
 

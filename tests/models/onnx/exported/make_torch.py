@@ -82,6 +82,22 @@ NETS = {
         nn.Conv1d(1, 4, 7, stride=3), nn.Tanh(), nn.MaxPool1d(3, 2, padding=1), nn.Flatten(),
         nn.Linear(60, 6), nn.Sigmoid(), nn.Linear(6, 1),
     ),
+    "wrist_stacked_lstm": lambda rows: (
+        Normalise(rows),
+        *recurrent(nn.LSTM(3, 8, 2, batch_first=True), lambda out: out[1][0][-1]),
+        nn.Linear(8, 8), nn.ReLU(), nn.Linear(8, 7),
+    ),
+    "wrist_conv_gru": lambda rows: (
+        Normalise(rows), *block(3, 6, 5, padding=2), nn.MaxPool1d(2), *block(6, 8, 3, stride=2),
+        *recurrent(nn.GRU(8, 10, batch_first=True), lambda out: out[0].mean(1)), nn.Linear(10, 7),
+    ),
+    "ecg_bidirectional_lstm": lambda rows: (
+        *recurrent(
+            nn.LSTM(1, 6, batch_first=True, bidirectional=True),
+            lambda out: torch.cat([out[1][0][-2], out[1][0][-1]], 1),
+        ),
+        nn.Linear(12, 1),
+    ),
 }
 # fmt: on
 

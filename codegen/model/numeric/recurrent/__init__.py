@@ -1,0 +1,1 @@
+"""Networks with LSTM or GRU layers, whose errors feed back, and so are measured and not bounded."""
