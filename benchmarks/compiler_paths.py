@@ -1,7 +1,6 @@
 """Times the paths beside a class's mean: the worst row, probabilities, values, and an FPU.
 
-With no selection, it rewrites its tables in docs/benchmarks.md. The compiler was not tuned on
-these data sets.
+With no selection, it rewrites its tables in docs/benchmarks.md.
 """
 
 import argparse
