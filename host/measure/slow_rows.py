@@ -14,14 +14,21 @@ EXTREME = 3e38  # from 2^127 on, trees leave their branches for their tables
 
 
 def near_ties(model: Model, rows: np.ndarray, count: int = TIES) -> np.ndarray:
-    """Rows on the boundary between the first row's class and the others."""
-    labels = model.predict(rows).reshape(len(rows), -1)
-    classifies = model.classes or model.output_classes
-    far = rows[(labels != labels[0]).any(axis=1)][:count] if classifies else rows[:0]
+    """Rows on the boundary between the first row's class and the others.
+
+    A regressor's are where a value crosses zero, as its tolerance is least there.
+    """
+
+    def sides(some: np.ndarray) -> np.ndarray:
+        answers = model.predict(some).reshape(len(some), -1)
+        return answers if model.classes or model.output_classes else answers > 0
+
+    labels = sides(rows)
+    far = rows[(labels != labels[0]).any(axis=1)][:count]
     near = np.repeat(rows[:1], len(far), axis=0)
     for _ in range(HALVINGS if len(far) else 0):
         middle = on_categories(model.categories, (near + far) / 2)
-        is_same = (model.predict(middle).reshape(len(far), -1) == labels[0]).all(axis=1)[:, None]
+        is_same = (sides(middle) == labels[0]).all(axis=1)[:, None]
         near, far = np.where(is_same, [middle, far], [near, middle])
     return near
 
