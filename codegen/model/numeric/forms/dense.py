@@ -7,7 +7,7 @@ import numpy as np
 
 from octavo.codegen.model.emitter import Job
 from octavo.codegen.model.numeric.activations import Activation, activation_named
-from octavo.codegen.model.numeric.calibration import calibrate
+from octavo.codegen.model.numeric.calibration import LOOSE, Fit, calibrate
 from octavo.codegen.model.numeric.constants import SOFTFLOAT_BYTES
 from octavo.codegen.model.numeric.decision import DecisionRule
 from octavo.codegen.model.numeric.forms.cascade import MAX_STACK, Cascade, check_size, wants_pass16
@@ -41,6 +41,8 @@ from octavo.models.forms.dense import DenseNet
 
 # Past this share of rows undecided, the finer kernel saves more than it costs.
 MAX_UNDECIDED = 0.08
+# A net's value often misses its tolerance at 16 bits, which costs as much as a row out of range.
+CLOSE = Fit(tails=1.05)
 # A larger classifier, whose inputs' range is known, keeps 32 bits of each weight and not 48. Where
 # flash is short, such a regressor keeps 40.
 MAX_LONG_WEIGHTS = 100
@@ -77,7 +79,14 @@ def lower_layers(
     maps[-1] = decision.arrange(*maps[-1])
     shares_gain = len(maps) == 1 and decision.kind != "votes"
     sizes = np.abs(maps[0][0])
-    calibration = calibrate(job, samples, sizes.max(axis=0)[None] if shares_gain else sizes)
+    refines = job.exact and not job.small
+    # The 24-bit pass doubles the RAM of each vector.
+    stack = 4 * (sizes.shape[1] + units) + SOFTFLOAT_BYTES * (units + len(maps[-1][1]) + 64)
+    is_net_value = activation is not None and decision.kind == "value" and has_examples(job)
+    fit = CLOSE if is_net_value and refines and stack <= MAX_STACK else LOOSE
+    calibration = calibrate(
+        job, samples, sizes.max(axis=0)[None] if shares_gain else sizes, fit=fit
+    )
     for full_product in (False, True):
         hidden, last = _quantise(decision, calibration.quantised, maps, activation, full_product)
         bound = _bound(decision, hidden, [*(each.layer for each in hidden), last])
@@ -99,7 +108,6 @@ def lower_layers(
 
     integers = integers and wants_pass16(job, products)
     is_lazy = decision.kind == "votes" and job.model.n_classes > 3
-    refines = job.exact and not job.small
     suits_pass8 = not is_lazy and all(each.is_in_kernels for each in hidden)
     tries_others = suits_pass8 and refines
     tries_pass8 = tries_others and known and job.model.classes
@@ -111,8 +119,6 @@ def lower_layers(
     if not integers:
         return cascade.plan(None, fallback)
 
-    # The 24-bit pass doubles the RAM of each vector.
-    stack = 4 * (inputs.count + units) + SOFTFLOAT_BYTES * (units + len(last.bias) + 64)
     quantise24 = Quantise24(calibration, Overlaid("inputs", "uint16_t", inputs.count))
     refines = refines and stack <= MAX_STACK and quantise24.is_possible
     vector = Overlaid if refines else Buffer
