@@ -30,7 +30,13 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.differential import spread
 from support.exported import EXPORTED, rows_for
 
-NETS = ["torch_wrist_conv", "torch_wrist_residual", "torch_wrist_depthwise", "torch_ecg_dilated"]
+NETS = [
+    "torch_wrist_conv",
+    "keras_torch_wrist_conv",
+    "torch_wrist_residual",
+    "torch_wrist_depthwise",
+    "torch_ecg_dilated",
+]
 PEER_ROWS = 4
 NODE = """#include "simulator.h"
 #define idx_t int16_t

@@ -11,6 +11,7 @@ from octavo.codegen.model.numeric.forms.cascade import Cascade, check_size
 from octavo.codegen.model.numeric.forms.dense import lower_net
 from octavo.codegen.model.numeric.network.bound import Influence, by_source, influence
 from octavo.codegen.model.numeric.network.scaling import (
+    TINY,
     Scale,
     ScaledStage,
     largest_gain,
@@ -57,6 +58,7 @@ HEADROOM, GUESSED_HEADROOM = 1.25, 4.0
 CLIPPED_HEADROOM = 2.0  # more again, where no later pass takes what is out of range
 # How often margins are small is judged by this share of the examples.
 NEAR_SHARE = 0.1
+LOOSE_TOLERANCE = 0.02  # from which the 16-bit pass may do for a regressor
 # With more scores, a margin's error is taken as twice that of a score.
 MAX_PAIRED_SCORES = 16
 NO_SOFT_FLOAT = (
@@ -96,19 +98,30 @@ def lower_network(job: Job, form: Network) -> Plan:
     headroom = HEADROOM if has_examples(job) else GUESSED_HEADROOM
     headroom *= 1 if job.exact else CLIPPED_HEADROOM
     window = window_for(job, form, graph.centre, Scale.covering(tensors[0], headroom, True).step)
-    if job.exact and job.model.classes and has_examples(job):
-        near = np.quantile(decision.margins(scores), NEAR_SHARE) + 1e-30
-        costs = slopes.tensors[0].max(axis=0) * NEAR_SHARE / near
-        window = window_for(job, form, graph.centre, narrowed(window.scale.step, tensors[0], costs))
+    if job.exact and has_examples(job):
+        steps = _input_steps(decision, window.scale.step, tensors, slopes.tensors[0].max(axis=0))
+        window = window_for(job, form, graph.centre, steps)
     scaled = _scaled(decision, window.scale, stages, tensors, sums, headroom)
-    absolute = min(decision.absolute_tolerance(column) for column in scores.T)
-    cascade = Cascade(job, count, float(scaled[-1].gain[0]), absolute)
-    return _plan(
-        cascade, DepthFirst16(window, scaled, schedule(form.steps, stages), not job.exact), slopes
-    )
+    absolutes = [decision.absolute_tolerance(column) for column in scores.T]
+    cascade = Cascade(job, count, float(scaled[-1].gain[0]), max(absolutes))
+    in16 = DepthFirst16(window, scaled, schedule(form.steps, stages), not job.exact)
+    return _plan(cascade, in16, slopes, absolutes)
 
 
-def _plan(cascade: Cascade, in16: DepthFirst16, slopes: Influence) -> Plan:
+def _input_steps(
+    decision: DecisionRule, steps: np.ndarray, tensors: list[np.ndarray], slopes: np.ndarray
+) -> np.ndarray:
+    """Finer steps than those that cover the examples, where that pays."""
+    if decision.kind != "value":
+        near = np.quantile(decision.margins(tensors[-1][:, 0]), NEAR_SHARE) + TINY
+        return narrowed(steps, tensors[0], slopes * NEAR_SHARE / near)
+    if decision.job.small or decision.job.tolerance >= LOOSE_TOLERANCE:
+        return steps
+    # A value mostly needs the 24-bit pass, whose first try takes twice the range.
+    return narrowed(steps, tensors[0], slopes * 2 * NEAR_SHARE / (slopes @ steps + TINY)) / 2
+
+
+def _plan(cascade: Cascade, in16: DepthFirst16, slopes: Influence, absolutes: list[float]) -> Plan:
     job, shared = cascade.job, (in16.window, in16.scaled, in16.schedule)
     in24, in_softfloat = DepthFirst24(*shared), SoftFloatDepthFirst(*shared, passes=[in16])
     runs = [in16, in_softfloat, in24][: 1 if not job.exact else 2 if job.small else 3]
@@ -116,8 +129,9 @@ def _plan(cascade: Cascade, in16: DepthFirst16, slopes: Influence) -> Plan:
     fallback, decide = cascade.fallback([in_softfloat]), cascade.decision(in16.sums)
     if (count := job.model.n_values) > 1:
         assert isinstance(decide, DecideValue)
+        allowances = [math.floor(min(each * cascade.gain, decide.allowance)) for each in absolutes]
         values = DecideValues if job.exact else UnboundedValues
-        decide = values(decide.exponent, decide.allowance, decide.bits, count=count)
+        decide = values(decide.exponent, decide.allowance, decide.bits, allowances=allowances)
         fallback = replace(fallback, decide=SoftFloatValues(cascade.exponent + 8, count))
     if job.model.classes is None and job.model.link:
         return cascade.plan(None, fallback)

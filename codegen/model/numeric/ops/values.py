@@ -1,16 +1,28 @@
 """From scores to the values of a regressor with several outputs, which share one gain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from octavo.codegen.model.numeric.ops.decide import DecideValue, SoftFloatValue, UnboundedValue
+from octavo.codegen.c.cfile import CFile
+from octavo.codegen.model.numeric.ops.decide import (
+    DecideValue,
+    Refined,
+    SoftFloatValue,
+    UnboundedValue,
+)
+from octavo.codegen.model.numeric.plan import Buffer
 
 
 @dataclass(frozen=True)
 class DecideValues(DecideValue):
-    count: int = 1
+    allowances: Sequence[int] = ()  # one for each value
+
+    def answer(self, c: CFile, bound: int | Buffer, refined: Refined) -> str:
+        check = c.function(self, "is_within_tolerance")
+        return c.text(self, "DecideValue", test=f"{check}(w, {bound}, 0)")
 
 
-class UnboundedValues(DecideValues, UnboundedValue):
+class UnboundedValues(UnboundedValue, DecideValues):
     pass
 
 

@@ -174,6 +174,7 @@ def test_a_net_may_give_a_value_for_each_step():
     net = Builder(6, 2).convolution(2, 3).then(Rectifier(slope=0.2))
     model, X = Model(n_features=12, form=net.network), net.rows()
     assert_agrees(model, X)
+    assert_agrees(model, X, optimise="size", tolerance=0.05)
     np.testing.assert_allclose(
         compile_model(model, X, exact=False).run(X), model.predict(X), atol=0.01
     )
