@@ -82,8 +82,10 @@ def random_network(seed):
         for _ in range(count):
             add(leading)
         add(recurrent)
-    if (ending := pick("final", "final", "step", "all")) == "final":
+    if (ending := pick("final", "mean", "step", "all")) == "final":
         layers[-1] = layers[-1].replace(sequences=False)
+    elif ending == "mean":
+        add(lambda steps, _: Pooling(function="average", size=steps))
     elif ending == "step":
         add(lambda steps, _: StepSelection(step=pick(0, steps // 2, steps - 1)))
     else:

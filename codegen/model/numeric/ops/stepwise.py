@@ -21,18 +21,18 @@ HIDDEN_SCALE = 2.0**-15
 
 
 @dataclass(frozen=True)
-class Scaling:
+class ChannelScaling:
     """A channel's integer v stands for `scale * v + shift`."""
 
     scale: np.ndarray
     shift: np.ndarray
 
     @classmethod
-    def of(cls, scale: np.ndarray | float, channels: int) -> "Scaling":
+    def of(cls, scale: np.ndarray | float, channels: int) -> "ChannelScaling":
         return cls(np.full(channels, scale), np.zeros(channels))
 
-    def then(self, scale: np.ndarray, shift: np.ndarray) -> "Scaling":
-        return Scaling(self.scale * scale, self.shift * scale + shift)
+    def then(self, scale: np.ndarray, shift: np.ndarray) -> "ChannelScaling":
+        return ChannelScaling(self.scale * scale, self.shift * scale + shift)
 
     def folded(self, weights: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For the integers. The weights' last axis is the channels."""
@@ -59,11 +59,11 @@ def rows24(c: CFile, name: str, weights: np.ndarray, bias: np.ndarray) -> str:
     table = np.hstack([np.ascontiguousarray(part).view("<i2") for part in parts])
     note = "Each row is a bias, the weights, and a further byte of each weight."
     row = c.rows(f"{name}_weights", "int16_t", table, note)
-    return c.function(Scaling.of(1, 1), "rows24", name, row=row, count=count)
+    return c.function(ChannelScaling.of(1, 1), "rows24", name, row=row, count=count)
 
 
 @dataclass(frozen=True)
-class Source(Op):
+class StepSource(Op):
     """A C function that writes one step's channels, or returns 0 if one is out of range."""
 
     name: str
@@ -94,7 +94,7 @@ class Source(Op):
 
 
 @dataclass(frozen=True)
-class ReadStep(Source):
+class ReadStep(StepSource):
     """An input's value is `x * 2^-exponent - centre`."""
 
     steps: int
@@ -111,12 +111,12 @@ class ReadStep(Source):
         return 150 * len(self.centres)
 
     @property
-    def scaling(self) -> Scaling:
-        return Scaling(2.0**self.exponents, self.centres * 2.0**self.exponents)
+    def scaling(self) -> ChannelScaling:
+        return ChannelScaling(2.0**self.exponents, self.centres * 2.0**self.exponents)
 
 
 @dataclass(frozen=True)
-class StoredStep(Source):
+class StoredStep(StepSource):
     """An earlier layer's hidden values."""
 
     stored: Buffer
@@ -137,8 +137,8 @@ class StoredStep(Source):
 
 
 @dataclass(frozen=True)
-class Derived(Source):
-    source: Source
+class DerivedStep(StepSource):
+    source: StepSource
 
     @property
     def shape(self) -> TensorShape:
@@ -153,7 +153,7 @@ class Derived(Source):
 
 
 @dataclass(frozen=True)
-class ClampStep(Derived):
+class ClampStep(DerivedStep):
     """ReLU or clipping."""
 
     limits: np.ndarray  # [channels, 2]
@@ -168,7 +168,7 @@ class ClampStep(Derived):
 
 
 @dataclass(frozen=True)
-class MaxPoolStep(Derived):
+class MaxPoolStep(DerivedStep):
     layer: Pooling
     negated: np.ndarray  # the channels whose least integer is their greatest value
 
@@ -186,11 +186,11 @@ class MaxPoolStep(Derived):
 
 
 @dataclass(frozen=True)
-class ConvolveStep(Derived):
+class ConvolveStep(DerivedStep):
     """It keeps its taps, so the next step works out only the new ones."""
 
     layer: Convolution
-    inputs: Scaling
+    inputs: ChannelScaling
 
     @property
     def shape(self) -> TensorShape:

@@ -8,7 +8,7 @@ import numpy as np
 
 from octavo.codegen.c.cfile import CFile
 from octavo.codegen.model.numeric.ops import stepwise
-from octavo.codegen.model.numeric.ops.stepwise import MAX_WEIGHT, Scaling, Source
+from octavo.codegen.model.numeric.ops.stepwise import MAX_WEIGHT, ChannelScaling, StepSource
 from octavo.codegen.model.numeric.plan import Buffer, Op, Pass, Profile, buffers, statements
 from octavo.common.errors import OctavoError
 from octavo.models.forms.recurrent_layer import Direction
@@ -20,14 +20,19 @@ MAX_DOT = 80  # OCTAVO_DOT_MAX
 PRODUCT_CYCLES, ROW_CYCLES, UNIT_CYCLES = 33, 110, 650
 
 
+def mean_shift(steps: int) -> int:
+    """Brings a total over the steps back to 16 bits. The next layer makes up the difference."""
+    return (steps - 1).bit_length()
+
+
 @dataclass(frozen=True)
 class Units(Op):
     """One direction of a layer. It reads a source, or else the hidden values of the units below."""
 
     name: str
     direction: Direction
-    below: "Source | Units"
-    inputs: Scaling
+    below: "StepSource | Units"
+    inputs: ChannelScaling
 
     @property
     def hidden(self) -> Buffer:
@@ -46,7 +51,7 @@ class Units(Op):
         return [*(self.below.stack if isinstance(self.below, Units) else ()), self]
 
     @property
-    def source(self) -> Source:
+    def source(self) -> StepSource:
         return self.below.source if isinstance(self.below, Units) else self.below
 
     @property
@@ -117,6 +122,15 @@ class Sweep(Op):
     width: int  # of a stored step
     first_channel: int
     only_step: int | None
+    averages: bool = False  # if so, it stores their total over all the steps, shifted right
+
+    @property
+    def shift(self) -> int:
+        return mean_shift(self.steps_run)
+
+    @property
+    def totals(self) -> Buffer:
+        return Buffer(f"{self.top.name}_totals", "int32_t", self.top.direction.units)
 
     @property
     def steps_run(self) -> int:
@@ -132,7 +146,7 @@ class Sweep(Op):
 
     @property
     def writes(self) -> list[Buffer]:
-        return [*self.top.writes, *filter(None, [self.stored])]
+        return [*self.top.writes, *filter(None, [self.stored]), *[self.totals] * self.averages]
 
     def emit(self, c: CFile) -> str:
         return c.text(self, "call_sweep", sweep=c.function(self, "Sweep", f"sweep_{self.top.name}"))

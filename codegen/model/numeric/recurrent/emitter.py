@@ -14,14 +14,14 @@ from octavo.codegen.model.numeric.forms.cascade import check_size
 from octavo.codegen.model.numeric.ops.sweep import RecurrentLayers
 from octavo.codegen.model.numeric.plan import Plan
 from octavo.codegen.model.numeric.printer import MAX_NEAR_BYTES, NON_FINITE, outline
-from octavo.codegen.model.numeric.recurrent.layers import Parts, lower_layers
+from octavo.codegen.model.numeric.recurrent.layers import NetworkParts, lower_layers
 from octavo.codegen.model.numeric.recurrent.measurement import (
-    Measurement,
+    MeasuredError,
     measure,
     sentences,
     tolerance,
 )
-from octavo.codegen.model.numeric.recurrent.ranges import Ranges
+from octavo.codegen.model.numeric.recurrent.ranges import InputRanges
 from octavo.common.errors import OctavoError
 from octavo.models.forms.network import Network
 from octavo.models.importers.answers import sample
@@ -36,10 +36,10 @@ ORDINARY, LARGE = (0.3, 10.0), (3.0, 100.0)
 
 def emit_recurrent(job: Job, form: Network) -> Emitted:
     """`form` holds the model's own scaling of its inputs."""
-    model, parts = job.model, Parts.of(form)
+    model, parts = job.model, NetworkParts.of(form)
     if model.inputs and not np.array_equal(model.inputs.columns, np.arange(model.n_features)):
         raise OctavoError("a network with an LSTM or GRU must read the whole row, in order")
-    ranges = Ranges.of(parts.front, job.examples)
+    ranges = InputRanges.of(parts.front, job.examples)
     layers = lower_layers(parts.front.layers, ranges.reader())
     _check_cost(job, layers, parts)
     rest_model = Model(
@@ -86,7 +86,7 @@ def emit_recurrent(job: Job, form: Network) -> Emitted:
     return Emitted(c, promise, table_bytes, NON_FINITE, self_test=tested)
 
 
-def _check_cost(job: Job, layers: RecurrentLayers, parts: Parts) -> None:
+def _check_cost(job: Job, layers: RecurrentLayers, parts: NetworkParts) -> None:
     directions = [units.direction for sweep in layers.sweeps for units in sweep.top.stack]
     weights = sum(each.weights.size + each.input_weights.size for each in directions)
     sizes = [(4 if each.ctype == "int32_t" else 2) * (each.length or 1) for each in layers.buffers]
@@ -99,8 +99,8 @@ def _check_cost(job: Job, layers: RecurrentLayers, parts: Parts) -> None:
 
 
 def _measurements(
-    job: Job, layers: RecurrentLayers, rest: Model, ranges: Ranges
-) -> list[Measurement]:
+    job: Job, layers: RecurrentLayers, rest: Model, ranges: InputRanges
+) -> list[MeasuredError]:
     """The first is on the rows that are most like those to come."""
     count = int(np.clip(MEASURED_CYCLES / layers.cycles, MIN_ROWS, MAX_ROWS))
     sets = {"made-up rows": ranges.made_up(job, count, ORDINARY)}
@@ -118,7 +118,7 @@ def _measurements(
     return measurements
 
 
-def _range_sentence(ranges: Ranges) -> str:
+def _range_sentence(ranges: InputRanges) -> str:
     limits = "; ".join(f"{low:.6g} to {high:.6g}" for low, high in ranges.limits())
     return (
         f"An input outside its channel's range ({limits}) is not clipped. It gives "

@@ -6,8 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from octavo.codegen.model.numeric.ops import stepwise
-from octavo.codegen.model.numeric.ops.stepwise import HIDDEN_SCALE, VALUE_LIMIT, Scaling, Source
-from octavo.codegen.model.numeric.ops.sweep import RecurrentLayers, Sweep, Units
+from octavo.codegen.model.numeric.ops.stepwise import (
+    HIDDEN_SCALE,
+    VALUE_LIMIT,
+    ChannelScaling,
+    StepSource,
+)
+from octavo.codegen.model.numeric.ops.sweep import RecurrentLayers, Sweep, Units, mean_shift
 from octavo.codegen.model.numeric.plan import Buffer
 from octavo.common.errors import OctavoError
 from octavo.models.forms.network import (
@@ -29,15 +34,18 @@ ALLOWED = (
 
 
 @dataclass(frozen=True)
-class Parts:
-    front: Network  # which ends with the last recurrent layer, or with the choice of one step
-    rest: Network  # which takes that one's hidden values, in 32,768ths
+class NetworkParts:
+    front: Network  # which ends with the last recurrent layer, or with one step or the mean of that
+    rest: Network  # which takes that one's hidden values, as the integers that the C has
 
     @classmethod
-    def of(cls, network: Network) -> "Parts":
+    def of(cls, network: Network) -> "NetworkParts":
         layers = network.layers
         end = 1 + max(at for at, each in enumerate(layers) if isinstance(each, RecurrentLayer))
-        if end < len(layers) and isinstance(layers[end], StepSelection):
+        scale, steps = HIDDEN_SCALE, network.shapes()[end].steps
+        if end < len(layers) and _is_mean(layers[end], steps):
+            scale, end = scale * 2 ** mean_shift(steps) / steps, end + 1
+        elif end < len(layers) and isinstance(layers[end], StepSelection):
             end += 1
         for number, layer in enumerate(layers):
             reads = layer.reads(number)
@@ -47,10 +55,16 @@ class Parts:
                     "last LSTM or GRU, and only a plain chain can lead to one"
                 )
         steps, channels = network.shapes()[end]
-        unscale = ChannelAffine(scale=np.full(channels, HIDDEN_SCALE), shift=np.zeros(channels))
+        unscale = ChannelAffine(scale=np.full(channels, scale), shift=np.zeros(channels))
         rest = [unscale, *(_renumbered(layer, 1 - end) for layer in layers[end:])]
         front = network.replace(layers=layers[:end])
         return cls(front, Network(steps=steps, channels=channels, layers=tuple(rest)))
+
+
+def _is_mean(layer: NetworkLayer, steps: int) -> bool:
+    if not isinstance(layer, Pooling) or layer.function != "average":
+        return False
+    return steps > 1 and np.array_equal(layer.taps(steps), [np.arange(steps)])
 
 
 def _renumbered(layer: NetworkLayer, change: int) -> NetworkLayer:
@@ -62,7 +76,7 @@ def lower_layers(layers: Sequence[NetworkLayer], inputs: stepwise.ReadStep) -> R
     """Layers that run the same way go in one sweep, so that nothing between them is stored."""
     sweeps: list[Sweep] = []
     tops: list[Units] = []  # of the latest recurrent layer, if it has not been stored yet
-    source: Source = inputs
+    source: StepSource = inputs
     only_steps: list[int | None] = [None]  # for each of those, the one step that is kept
     scaling = inputs.scaling
     for number, layer in enumerate(layers):
@@ -73,6 +87,9 @@ def lower_layers(layers: Sequence[NetworkLayer], inputs: stepwise.ReadStep) -> R
         if isinstance(layer, StepSelection) and tops and number + 1 == len(layers):
             only_steps = [layer.step if only is None else only for only in only_steps]
             continue
+        if isinstance(layer, Pooling) and number + 1 == len(layers):
+            means = [replace(each, averages=True) for each in _sweeps(tops, None, only_steps)]
+            return RecurrentLayers([*sweeps, *means])
         if tops and not _stacks(layer, tops, only_steps):
             width = len(scaling.scale)
             shape = TensorShape(source.shape.steps if only_steps[0] is None else 1, width)
@@ -87,7 +104,7 @@ def lower_layers(layers: Sequence[NetworkLayer], inputs: stepwise.ReadStep) -> R
             ]
             ends = [0 if each.reverse else source.shape.steps - 1 for each in layer.directions]
             only_steps = [None if layer.sequences else end for end in ends]
-            scaling = Scaling.of(HIDDEN_SCALE, sum(each.units for each in layer.directions))
+            scaling = ChannelScaling.of(HIDDEN_SCALE, sum(each.units for each in layer.directions))
         else:
             source, scaling = _derived(name, layer, source, scaling)
     return RecurrentLayers([*sweeps, *_sweeps(tops, None, only_steps)])
@@ -110,8 +127,8 @@ def _sweeps(
 
 
 def _derived(
-    name: str, layer: NetworkLayer, source: Source, scaling: Scaling
-) -> tuple[Source, Scaling]:
+    name: str, layer: NetworkLayer, source: StepSource, scaling: ChannelScaling
+) -> tuple[StepSource, ChannelScaling]:
     channels = source.shape.channels
     match layer:
         case Rectifier(slope=0) | Clipping() if scaling.scale.all():
@@ -131,7 +148,7 @@ def _derived(
         case Convolution():
             step = stepwise.ConvolveStep(name, source, layer, scaling)
             if not any(layer.padding) or (np.abs(step.padding) < VALUE_LIMIT).all():
-                return step, Scaling.of(1 / step.gains, len(step.gains))
+                return step, ChannelScaling.of(1 / step.gains, len(step.gains))
             raise OctavoError("a convolution pads with zeros, far outside the range of its inputs")
     raise OctavoError(f"a layer of kind {_kind(layer)} cannot precede an LSTM or GRU; {ALLOWED}")
 

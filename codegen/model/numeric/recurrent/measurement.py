@@ -22,7 +22,7 @@ MIN_SHARE_IN_RANGE = 0.9
 
 
 @dataclass(frozen=True)
-class Measurement:
+class MeasuredError:
     """Of the rows that were in range."""
 
     source: str
@@ -53,7 +53,7 @@ class Measurement:
 
 def measure(
     job: Job, layers: RecurrentLayers, rest: Model, rows: np.ndarray, source: str
-) -> Measurement:
+) -> MeasuredError:
     c, model = CFile(job=job, T=job.input_type), job.model
     layers.emit(c)
     text = c.text(layers, "measured", runtime=RUNTIME, width=rest.n_features)
@@ -70,7 +70,7 @@ def measure(
     changed = np.not_equal(*map(model.decide, scores)).sum() if model.classes else 0
     scale = 1 if model.has_probabilities else max(np.ptp(expected), 0.1 * np.abs(expected).max())
     errors = np.abs(got - expected).max(axis=1)
-    return Measurement(source, rows, taken, errors, scale, int(changed), float(in_range.mean()))
+    return MeasuredError(source, rows, taken, errors, scale, int(changed), float(in_range.mean()))
 
 
 def _outputs(model: Model, scores: np.ndarray) -> np.ndarray:
@@ -79,11 +79,11 @@ def _outputs(model: Model, scores: np.ndarray) -> np.ndarray:
     return scores if model.classes else model.decide(scores).reshape(len(scores), -1)
 
 
-def tolerance(measurements: list[Measurement]) -> float:
+def tolerance(measurements: list[MeasuredError]) -> float:
     return _rounded_up(MARGIN * max(each.usual_error for each in measurements))
 
 
-def sentences(model: Model, measurements: list[Measurement]) -> list[str]:
+def sentences(model: Model, measurements: list[MeasuredError]) -> list[str]:
     output = "probability" if model.has_probabilities else "score" if model.classes else "value"
     largest = [
         f"{_rounded_up(each.errors.max()):g} on {len(each.rows):,} {each.source}"

@@ -19,14 +19,14 @@ MAX_CENTRE = 2**29
 
 
 @dataclass(frozen=True)
-class Ranges:
+class InputRanges:
     network: Network
     centre: np.ndarray
     unit: np.ndarray  # the change in each channel that adds 1 to the gate that it moves most
     radius: np.ndarray
 
     @classmethod
-    def of(cls, network: Network, examples: np.ndarray | None) -> "Ranges":
+    def of(cls, network: Network, examples: np.ndarray | None) -> "InputRanges":
         with np.errstate(divide="ignore"):
             unit = (1 / _influence(network)).clip(1e-30, 1e30)
         centre, radius = _normalised_centre(network), REACH * unit
