@@ -101,6 +101,7 @@ def choose_layout(
     table_flash: int,
     evaluated: float = 1.0,
     walked_cycles: float = 0.0,
+    allowance: int = FLASH_ALLOWANCE,
 ) -> TreeLayout:
     """The fastest layout within the flash budget or, if that is too slow, within the chip.
 
@@ -154,7 +155,7 @@ def choose_layout(
         fitting = [option for option in allowed if option.cost.flash <= room]
         return min([*fitting, partial], key=lambda option: option.cost.cycles)
 
-    chosen = fastest(FLASH_PER_SPLIT * (len(comparisons) + len(roots)) + FLASH_ALLOWANCE)
+    chosen = fastest(FLASH_PER_SPLIT * (len(comparisons) + len(roots)) + allowance)
     plain_cycles = PLAIN_FLOAT_CYCLES * sum(split.share for split in comparisons)
     too_slow = len(roots) > 1 and chosen.cost.cycles * MIN_SPEEDUP > plain_cycles
     return fastest(math.inf) if too_slow else chosen

@@ -8,6 +8,7 @@ from octavo.codegen.c.text import float_literal
 from octavo.codegen.model.emitter import Emitted, Job
 from octavo.codegen.model.front import CHECKED, refusals
 from octavo.codegen.model.trees.layout import (
+    FLASH_ALLOWANCE,
     FPU,
     SDCC,
     TreeLayout,
@@ -23,6 +24,7 @@ from octavo.models.forms.trees import Tree, TreeEnsemble
 
 MAX_STORED_IN_FULL = 3  # past this many values, a leaf clears them and stores only the others
 STORE_FLASH = 14
+ALLOWANCE_FOR_ROWS = 4_000  # of flash, where each leaf stores several values
 PATH = "It takes Python's path through the tree, at thresholds too."
 ROUNDED = "The value is Python's, rounded to float32."
 PROBABILITIES = "Probabilities are Python's, rounded to float32."
@@ -72,7 +74,8 @@ def _function(
     stores = 0 if values is None else np.count_nonzero(values) / len(values)
     clears = width > MAX_STORED_IN_FULL
     leaf_flash = 6 + STORE_FLASH * (stores if clears else width) if width > 1 else 6 + 6 * width
-    layout = choose_layout(job, [root], leaf_flash, table_bytes)
+    allowance = ALLOWANCE_FOR_ROWS if width > 1 else FLASH_ALLOWANCE
+    layout = choose_layout(job, [root], leaf_flash, table_bytes, allowance=allowance)
 
     def finish(node: Node) -> list[str]:
         if not isinstance(node, Leaf):

@@ -70,6 +70,15 @@ class Tests(ABC):
         limit = float_literal(split.threshold) if self.floats else int(split.threshold)
         return self.job.with_feature_name(f"x[{split.feature}] <= {limit}", split.feature)
 
+    def suits_unsigned(self, split: Split) -> bool:
+        """Whether to compare as unsigned, which spares a check but is slow for negative inputs."""
+        return split.threshold >= 0 and split.feature not in self._often_negative
+
+    @cached_property
+    def _often_negative(self) -> set[int]:
+        examples = self.job.examples
+        return set() if examples is None else set(np.flatnonzero((examples < 0).mean(axis=0) > 0.2))
+
 
 class Direct(Tests):
     """Compares the input itself. A float's low half is read only if its high half ties."""
@@ -98,8 +107,13 @@ class Direct(Tests):
 
     def checked(self, split: Split, test: Test, left: list[str], right: list[str]) -> list[str]:
         leave = branch("OCTAVO_TOP_IS_EXTREME(OCTAVO_TOP(high))", [LEAVE], [])
-        if split.search or not 0 <= split.threshold < LARGE:
+        if split.search or abs(split.threshold) >= LARGE:
             return [*leave, *branch(test.goes_left, left, right, test.note)]
+        if not self.suits_unsigned(split):
+            negative, positive = (
+                branch(f"OCTAVO_TOP(high) == {top}", [LEAVE], []) for top in ("0xFFu", "0x7Fu")
+            )
+            return branch(test.goes_left, [*negative, *left], [*positive, *right], test.note)
         # Read as unsigned, only ordinary positive inputs lie below the threshold, unchecked.
         # Above it, one test of range finds the ordinary inputs that go right.
         high, low = divmod(threshold_bits(split.threshold), 0x1_0000)
@@ -182,14 +196,9 @@ class Words(Tests):
         positive = branch("(int32_t)word >= 0x7F800000", [LEAVE], [])
         if split.search or split.threshold >= LARGE:
             return [*negative, *positive, *branch(test.goes_left, left, right, test.note)]
-        if split.threshold > 0 and split.feature in self.never_negative:
+        if self.suits_unsigned(split):
             # Read as unsigned, only ordinary positive inputs lie below the threshold.
             beyond = [*branch("word < 0x7F800000u", right, []), *negative, *positive]
             above = f"word > 0x{threshold_bits(split.threshold):08X}u"
             return [*branch(above, beyond, [], test.note.replace("<=", ">", 1)), *left]
         return branch(test.goes_left, [*negative, *left], [*positive, *right], test.note)
-
-    @cached_property
-    def never_negative(self) -> set[int]:
-        examples = self.job.examples
-        return set() if examples is None else set(np.flatnonzero((examples >= 0).all(axis=0)))

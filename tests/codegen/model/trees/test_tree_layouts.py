@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from octavo.codegen import compile_model
+from octavo.codegen.c import tables
 from octavo.codegen.model.trees import ensemble, layout, single
 from octavo.codegen.model.trees.nodes import splits_of
 from octavo.codegen.model.trees.ranks import Ranked
@@ -114,8 +115,8 @@ def cases(draw, kind):
 
 
 def compiled_as(wanted, model, inputs, examples):
-    def choose(job, roots, *sizes):
-        chosen, splits = layout.choose_layout(job, roots, *sizes), set(splits_of(*roots))
+    def choose(job, roots, *sizes, **more):
+        chosen, splits = layout.choose_layout(job, roots, *sizes, **more), set(splits_of(*roots))
         if wanted.startswith("ranked") and len(roots) > 1:
             return replace(
                 chosen, tests=Ranked(job, list(splits), inputs == "float32"), branches=splits
@@ -188,3 +189,37 @@ def test_negative_zero_between_the_thresholds_beside_it(wanted):
     form = TreeEnsemble(width=WIDTH, trees=trees, base=np.zeros(1), combine="sum")
     rows = random.choice(np.float32([-1e-45, -0.0, 0.0, 1e-45]), (100, WIDTH))
     check((Model(n_features=WIDTH, form=form), "float32", rows), wanted, None)
+
+
+@pytest.mark.parametrize("wanted", ["ranked", "partly direct"])
+@pytest.mark.parametrize("n_trees", [9, 70])
+def test_mixed_leaves_whose_remainders_fill_several_arrays(wanted, n_trees):
+    random, thresholds = np.random.default_rng(0), np.float32([-1, 0.3, 2])
+    trees = [
+        random_tree(random, thresholds, lambda: random.dirichlet(np.full(5, 50)), 0)
+        for _ in range(n_trees)
+    ]
+    form = TreeEnsemble(width=WIDTH, trees=trees, base=np.zeros(5), combine="mean")
+    model = Model(n_features=WIDTH, classes=range(5), form=form, link="identity")
+    with mock.patch.object(tables, "MAX_ARRAY_BYTES", 256):
+        check((model, "float32", np.float32(random.normal(0, 2, (200, WIDTH)))), wanted, None)
+
+
+@pytest.mark.parametrize("wanted", ["direct", "FPU"])
+@pytest.mark.parametrize("threshold", [-2.5, 0.0, 2.5, FLOAT32_MAX])
+@pytest.mark.parametrize("example", [-1.0, 1.0])
+def test_a_single_tree_finds_an_infinity_on_either_side(wanted, threshold, example):
+    tree = Tree(
+        feature=[0],
+        threshold=[threshold],
+        missing_left=[example < 0],
+        left=[~0],
+        right=[~1],
+        leaves=np.eye(2),
+    )
+    form = TreeEnsemble(width=1, trees=[tree], base=np.zeros(2))
+    model = Model(n_features=1, classes=(0, 1), form=form, accepts_nan=[0])
+    sizes = np.float32([0, 1e-45, 2.5, 2.5000002, FLOAT32_MAX, np.inf, np.nan])
+    rows = np.concatenate([sizes, -sizes])[:, None]
+    compiled = compiled_as(wanted, model, "float32", np.array([[example]]))
+    assert compiled.run(rows).tolist() == model.predict(rows).tolist()
