@@ -144,7 +144,7 @@ def test_a_net_runs_on_an_uno_without_its_file_and_loses_no_sample(folder, octav
     # Four times as fast, and ending in swings that need the slowest pass.
     stored = load_description(model)
     [task] = stored.tasks
-    task = task.replace(trigger=task.trigger.replace(length_s=1.28, hop_s=0.96))
+    task = task.replace(trigger=task.trigger.replace(length_s=1.28, hop_s=0.64))
     stored.replace(rate_hz=50, tasks=[task]).save(model)
     real = pd.concat(pd.read_csv(folder / "data" / f"{name}.csv")[:96] for name in CLASSES)
     swings = np.random.default_rng(0).uniform(-5, 5, (320, 3))
@@ -152,7 +152,7 @@ def test_a_net_runs_on_an_uno_without_its_file_and_loses_no_sample(folder, octav
     table.assign(time_s=table.index / 50).to_csv(tmp_path / "run.csv", index=False)
     octavo("build", model, "--board", "uno", "-o", image)
     run = octavo("simulate", image, tmp_path / "run.csv", "-o", capture, "--json").json
-    assert (run["samples_lost"], run["decisions"]) == (0, 20)
+    assert (run["samples_lost"], run["decisions"]) == (0, 30)
     octavo("validate", model, capture)
 
     refused = octavo("build", model, "--board", "uno", "-o", image, "--queue-ms", 100, status=2)

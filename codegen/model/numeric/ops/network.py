@@ -55,7 +55,6 @@ class DepthFirst(Op):
     suffix: ClassVar[str]
     stage_op: ClassVar[type[StageOp]]
     input_cycles: ClassVar[int] = 200
-    shifts: ClassVar[range] = SHIFTS
 
     @property
     def tensors(self) -> str:
@@ -195,6 +194,11 @@ class DepthFirst24(IntegerDepthFirst):
     has_fallback: bool = True  # which then takes its rows under SDCC, to save flash
 
     suffix, stage_op = "24", Stage24
+
+    @property
+    def shifts(self) -> range:
+        """As the last pass it makes fewer tries, since firmware must allow time for them all."""
+        return SHIFTS if self.has_fallback else range(2, 8, 5)
 
     @property
     def input_errors(self) -> np.ndarray:
