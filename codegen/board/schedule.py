@@ -6,14 +6,19 @@ from dataclasses import dataclass, replace
 from octavo.codegen.board.settings import Settings
 from octavo.codegen.stream.trace import decision_bytes, decision_bytes_per_s
 from octavo.common.errors import OctavoError
+from octavo.models.forms import Form
 from octavo.models.forms.dense import DenseNet
 from octavo.models.forms.linear import Linear
+from octavo.models.forms.network import Convolution, Network
 from octavo.models.forms.quadratic import Quadratic
+from octavo.models.forms.recurrent_layer import RecurrentLayer
 from octavo.models.forms.trees import TreeEnsemble
 from octavo.pipeline.capture import frames
 from octavo.pipeline.capture.encoder import HELLO_S, hello_slices, rows_per_frame
 from octavo.pipeline.capture.frames import FRAMING_BYTES, Layout
+from octavo.pipeline.decisions.quick_class import QuickClassify
 from octavo.pipeline.description import Description, Lane
+from octavo.pipeline.triggers.window import Window
 
 BEAT_HZ = 200
 MAX_TICKS = 0xFFFF
@@ -31,6 +36,8 @@ QUICK_QUEUE_MS = 15
 FEATURE_MS = 1
 # The soft-float fallback on the PIC, the slower chip, measures 0.3 to 0.65.
 PARAMETER_MS = 0.7
+# A network's 16-bit pass on the PIC, where storing an output costs as much as several products.
+PRODUCT_MS, OUTPUT_PRODUCTS = 0.008, 12
 SLOW_QUEUE_MS = 1000
 MIN_QUEUE = 4
 
@@ -156,7 +163,12 @@ def _line_use(settings: Settings, bytes_per_s: float) -> float:
 def _decision_ms(lane: Lane) -> float:
     """A generous estimate of the longest that a lane takes to decide."""
     model, features_ms = lane.task.trained_model, FEATURE_MS * len(lane.task.features)
-    if any(leaf.kind in ("period", "raw_window") for leaf in lane.task.leaves):
+    if lane.task.raw_window and isinstance(trigger := lane.task.trigger, Window):
+        # The build refuses a network that takes longer than a hop.
+        hop_ms = 1000 * (trigger.hop(lane.wiring) + 1) / lane.wiring.rate_hz
+        is_quick = isinstance(lane.task.decision, QuickClassify)
+        return min(hop_ms, _one_pass_ms(model.form) if is_quick else SLOW_QUEUE_MS, SLOW_QUEUE_MS)
+    if any(leaf.kind == "period" for leaf in lane.task.leaves):
         return SLOW_QUEUE_MS
     match model.form:
         case Linear() | TreeEnsemble(trees=[_]):
@@ -170,6 +182,18 @@ def _decision_ms(lane: Lane) -> float:
     if model.inputs is not None and model.inputs.projection is not None:
         parameters += model.inputs.projection.size
     return features_ms + PARAMETER_MS * parameters
+
+
+def _one_pass_ms(form: Form) -> float:
+    """The time of a network's 16-bit pass."""
+    if not isinstance(form, Network) or any(isinstance(x, RecurrentLayer) for x in form.layers):
+        return SLOW_QUEUE_MS
+    products = sum(
+        shape.steps * layer.weights.size + OUTPUT_PRODUCTS * shape.size
+        for layer, shape in zip(form.layers, form.shapes()[1:], strict=True)
+        if isinstance(layer, Convolution)
+    )
+    return PRODUCT_MS * products
 
 
 def _queue_samples(description: Description, settings: Settings, sample_bytes: int) -> int:
