@@ -36,8 +36,8 @@ QUICK_QUEUE_MS = 15
 FEATURE_MS = 1
 # The soft-float fallback on the PIC, the slower chip, measures 0.3 to 0.65.
 PARAMETER_MS = 0.7
-# A network's 16-bit pass on the PIC, where storing an output costs as much as several products.
-PRODUCT_MS, OUTPUT_PRODUCTS = 0.008, 12
+# A network's 16-bit pass on the PIC, where storing a value costs as much as several products.
+PRODUCT_MS, OUTPUT_PRODUCTS = 0.008, 14
 SLOW_QUEUE_MS = 1000
 MIN_QUEUE = 4
 
@@ -193,7 +193,7 @@ def _one_pass_ms(form: Form) -> float:
         for layer, shape in zip(form.layers, form.shapes()[1:], strict=True)
         if isinstance(layer, Convolution)
     )
-    return PRODUCT_MS * products
+    return PRODUCT_MS * (products + OUTPUT_PRODUCTS * form.n_inputs)
 
 
 def _queue_samples(description: Description, settings: Settings, sample_bytes: int) -> int:
