@@ -20,7 +20,7 @@ from octavo.models.model import Model
 from octavo.models.score_steps import Isotonic, ToProbabilities
 
 MAX_VALUES = 255
-LAST_EFFORT = 3  # at which every member works in soft-float
+LAST_EFFORT = 2  # at which every member works in soft-float
 PROBABILITY_ERROR = 8e-4
 TIES = (
     "For every finite row, the class is the same, unless the scores that decide it, a member's own "
@@ -50,13 +50,13 @@ def emit_scores(job: Job) -> Emitted:
     if widest > MAX_VALUES:
         raise OctavoError(f"this model works on {widest} scores at once; the most is {MAX_VALUES}")
     c, sources, table_bytes = CFile(T=job.input_type), sources_of(job, form), 0
-    linker, writer = Linker(c), StepWriter(c)
+    op = Combination(form.n_scores, StepWriter(c))
+    members = c.text(op, "members", sources=sources)
+    linker = Linker(c)  # after the steps, which members that are composites can then share
     for source in sources:
         emitted = emit_with_front(source.job)
         check_fits(table_bytes := table_bytes + emitted.table_bytes, "this model, so far,")
         linker.add(emitted.c, source.name, source.job.name)
-    op = Combination(form.n_scores, writer)
-    members = c.text(op, "members", sources=sources)
     given = max(2 * source.count for source in sources)
     bounded = any(source.job.scores for source in sources)
     c.add(c.text(op, "sum_of_members", job=job, members=members, given=given, bounded=bounded))
@@ -74,9 +74,9 @@ def emit_composite(job: Job) -> Emitted:
         raise OctavoError("this composite decides in a way that cannot be compiled")
     _require_one_metric(model)
     inner = replace(as_member(job, "scores", with_form(model, model.form)), scores="absolute")
-    emitted, c = emit_scores(inner), CFile(T=job.input_type)
+    emitted = emit_scores(inner)
+    c = emitted.c
     c.variables |= {"job": job, "scores": f"{inner.name}_predict", "last_effort": LAST_EFFORT}
-    Linker(c).add(emitted.c, f"{inner.name}_predict", inner.name)
     flags = refusals(job)
     c.variables["refuses"] = flags.any() and define_refuses(c, job.name, flags)
 

@@ -12,7 +12,7 @@ from octavo.codegen.model.numeric.forms.machines import lower_machine
 from octavo.codegen.model.numeric.forms.quadratic import lower_quadratic
 from octavo.codegen.model.numeric.ops.probabilities import FromScores
 from octavo.codegen.model.numeric.passes import Pass16, Pass24, SoftFloatPass
-from octavo.codegen.model.numeric.plan import statements
+from octavo.codegen.model.numeric.plan import Pass, statements
 from octavo.codegen.model.numeric.printer import MAX_NEAR_BYTES, Lowering
 from octavo.models.forms import Form
 from octavo.models.forms.dense import DenseNet
@@ -22,6 +22,7 @@ from octavo.models.forms.quadratic import Quadratic
 from octavo.models.merging import padded, with_form
 from octavo.models.model import Model
 
+NOT_SDCC = "!defined(__SDCC)"  # a PIC18 has no flash to spare for 24-bit passes beside the floats
 LOWERINGS: dict[type[Form], Lowering] = {
     Linear: lower_linear,
     DenseNet: lower_net,
@@ -52,30 +53,52 @@ def emit_scores(job: Job) -> Emitted:
     linked = plan.probabilities
     assert isinstance(linked, FromScores) and linked.fallback is not None
     # Any other pass bounds the class alone, and not each score.
-    bounded = [
-        each
+    bounded = {
+        type(each): each
         for each in plan.passes
         if isinstance(each, Pass16 | Pass24)
         and isinstance(each.bound, int)
         and 0 < each.bound < UNBOUNDED
-    ]
+    }
+    pass16, pass24 = bounded.get(Pass16), bounded.get(Pass24)
+    assert not isinstance(pass16, Pass24) and not isinstance(pass24, Pass16)
+    if pass16 and pass16.refinement and not pass16.refinement.shift:
+        # An RBF machine's 8-bit sums, after its projection, are too rough to be worth trying.
+        ops, bound = [pass16.ops[0], *pass16.refinement.ops], pass16.refinement.bound
+        pass16 = replace(pass16, ops=ops, bound=bound, refinement=None)
     from_top = isinstance(form, Quadratic) and job.scores == "relative"
     scores = BoundedScores(
         form.n_scores,
-        next((each for each in bounded if isinstance(each, Pass16)), None),
-        next((each for each in bounded if isinstance(each, Pass24)), None),
+        pass16,
+        pass24,
         linked.fallback,
         *math.frexp(1 / linked.link.gain),
         shift=float(form.bias.max()) if isinstance(form, Quadratic) and not from_top else 0.0,
         from_top=from_top,
     )
     c = CFile(job=classifier, T=job.input_type, statements=statements)
-    for each in bounded:
-        each.emit(c, "0")  # defines its `work`
-    c.add(c.text(scores, "BoundedScores", signature=job.signature("predict")))
+    functions = {2: c.function(scores, "softfloat_scores")}
+    if pass16:
+        _define_work(c, pass16, "work")
+        functions[0] = c.function(scores, "scores16")
+    with c.only_if(NOT_SDCC):
+        if pass24:
+            _define_work(c, pass24, "work24")
+            functions[1] = c.function(scores, "scores24")
+        elif pass16 and pass16.refinement and pass16.refinement.bound < UNBOUNDED:
+            functions[1] = c.function(scores, "refined_scores")
+    signature = job.signature("predict")
+    c.add(c.text(scores, "BoundedScores", signature=signature, functions=functions))
     if c.table_bytes <= MAX_NEAR_BYTES:
         c.switches.add("OCTAVO_NEAR")
     return Emitted(c, [], c.table_bytes)
+
+
+def _define_work(c: CFile, own: Pass, name: str) -> None:
+    """The pass's struct, without the code that decides a class from it."""
+    whole = CFile(**c.variables)
+    own.emit(whole, "0")
+    c.define_as(name, whole.definitions[name][1])
 
 
 def _as_classifier(model: Model) -> Model:

@@ -23,7 +23,6 @@ class StepWriter:
     spare: str = "b"
     uses_spare: bool = False
     widest: int = 1
-    tables: int = 0
 
     def start(self, values: str, errors: str, count: int) -> str:
         self.here, self.spare, self.count = "a", "b", count
@@ -86,10 +85,9 @@ class StepWriter:
         return self._in_place("curves", starts, knots, self.count, count)
 
     def _table(self, ctype: str, values: object) -> str:
-        self.tables += 1
         numbers = np.asarray(values)
         numbers = np.where(np.abs(numbers) < SMALLEST, 0, numbers)
-        return self.c.table(f"constants{self.tables}", ctype, numbers)
+        return self.c.table(f"constants{len(self.c.definitions)}", ctype, numbers)
 
     def _in_place(self, block: str, *arguments: object) -> list[str]:
         return [f"{self.function(block)}({', '.join(map(str, [self.here, *arguments]))});"]
