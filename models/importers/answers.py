@@ -21,6 +21,7 @@ MAX_CELLS = 20_000_000  # of a sample of rows; a sparse table may not fit in mem
 class Answers(NamedTuple):
     predictions: np.ndarray  # class indices, or values
     probabilities: np.ndarray | None
+    decisions: np.ndarray | None = None  # a detector's `decision_function`
 
 
 @contextlib.contextmanager
@@ -97,6 +98,8 @@ def ask(estimator: Any, model: Model, rows: Any, probabilities: bool = False) ->
         indices = _indices(model.classes, predictions)
         if probabilities and model.has_probabilities:
             return Answers(indices, estimator.predict_proba(given()))
+        if probabilities and model.detector:
+            return Answers(indices, None, estimator.decision_function(as_fitted(model, rows)))
         return Answers(indices, None)
 
 

@@ -32,6 +32,8 @@ def _calibrated(owner: Any) -> Composition:
         if fold.method not in METHODS:
             refuse(owner, f"method={fold.method!r}")
         own = then(own, *METHODS[fold.method](fold.calibrators, own.widths[-1], not decides))
+        if fold.method == "temperature":  # which takes every class to be there
+            return own
         places = np.searchsorted(owner.classes_, fold.estimator.classes_)
         return among(own, places, len(owner.classes_))
 

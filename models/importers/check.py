@@ -52,7 +52,7 @@ class Comparison:
 
     @cached_property
     def _gaps(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where the class or the value differs, and where a probability does."""
+        """Where the class or the value differs, and where a probability or a score does."""
         model, name = self.model, type(self.estimator).__name__
         try:
             theirs = ask(self.estimator, model, self.rows, probabilities=True)
@@ -67,6 +67,8 @@ class Comparison:
             off = gaps > TOLERANCE + 2.0**-22 * np.abs(self.scores).min(axis=1)
             if model.link == "logistic":  # one against the rest, whose shares may all underflow
                 off &= model.is_binary | (self.scores.max(axis=1) > SIGMOID_UNDERFLOW)
+        if theirs.decisions is not None:
+            off = ~_same_values(model.decision_function(in_float32(self.table)), theirs.decisions)
         return ~same_answers(model, ours, theirs.predictions), off
 
     @property
@@ -180,7 +182,11 @@ def same_answers(model: Model, ours: np.ndarray, theirs: np.ndarray) -> np.ndarr
         return ((ours == theirs) | (np.isnan(ours) & np.isnan(theirs))).all(axis=1)
     if ours.ndim == 2:
         columns = zip(ours.T, theirs.T, strict=True)
-        return np.logical_and.reduce([same_answers(model, *pair) for pair in columns])
+        return np.logical_and.reduce([_same_values(*pair) for pair in columns])
+    return _same_values(ours, theirs)
+
+
+def _same_values(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     ours, theirs = (np.where(np.abs(each) <= FLOAT32_MAX, each, np.nan) for each in (ours, theirs))
     finite = theirs[np.isfinite(theirs)]
     return np.isclose(ours, theirs, TOLERANCE, TOLERANCE * finite.std() if len(finite) else 0, True)

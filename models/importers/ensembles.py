@@ -12,10 +12,14 @@ from octavo.models.importers.members import (
     then,
     vote_of,
 )
-from octavo.models.importers.registry import Composition, importer, labels_of, refuse
+from octavo.models.importers.registry import Composition, identity, importer, labels_of, refuse
+from octavo.models.importers.wrappers import unwrap
 from octavo.models.merging import composite_of, simplest
 from octavo.models.model import Model
-from octavo.models.score_steps import Gather, ScoreMargin, ToShares, Winners
+from octavo.models.score_steps import Gather, Isotonic, Knots, ScoreMargin, ToShares, Winners
+
+LOGIT_OF_ZERO, LOGIT_OF_ONE, LOGIT_OF_ONE_IN_FLOAT32 = -745.0, 36.7, 16.6
+LOGIT_OF_ONE_IN_BAYES = 32.0  # it subtracts log-likelihoods, typically of about 100
 
 
 @importer("VotingClassifier")
@@ -80,6 +84,8 @@ def _one_against_rest(owner: Any) -> Composition:
         link = models[0].link
         if not owner.multilabel_ and link != "identity":
             link = "logistic" if link == "softmax" else link
+            if link == "logistic" and not hasattr(owner.estimators_[0], "decision_function"):
+                members = [then(member, _saturation(owner.estimators_[0])) for member in members]
             return simplest(side_by_side(members), classes=labels_of(owner), link=link)
         scores = simplest(side_by_side(members))
         if not owner.multilabel_:
@@ -91,6 +97,15 @@ def _one_against_rest(owner: Any) -> Composition:
         return simplest([labels], output_classes=[(0, 1)] * count)
 
     return Composition(owner.estimators_, combine)
+
+
+def _saturation(estimator: Any) -> Isotonic:
+    """Clips a logit where the estimator's probability rounds to 0 or 1, since classes then tie."""
+    final = unwrap(estimator)[1]
+    top = LOGIT_OF_ONE_IN_FLOAT32 if identity(final)[0] == "xgboost" else LOGIT_OF_ONE
+    top = LOGIT_OF_ONE_IN_BAYES if hasattr(final, "predict_joint_log_proba") else top
+    knots = [LOGIT_OF_ZERO, -top, 0, top]  # those between keep a small logit's digits
+    return Isotonic(curves=(Knots(x=knots, y=knots),))
 
 
 def _score_of(owner: Any, estimator: Any, model: Model) -> Member:

@@ -61,7 +61,9 @@ class Registry(Generic[Function]):
     def find(self, estimator: Any) -> Function:
         import_modules("octavo.models.importers")
         if identity(estimator) not in self._functions:
-            known = ", ".join(sorted(name for _, name in self._functions))
+            known = ", ".join(
+                sorted(name for library, name in self._functions if library != "octavo")
+            )
             kind = type(estimator)
             raise OctavoError(
                 f"{kind.__name__} (from {kind.__module__}) is not supported as {self._role}. "

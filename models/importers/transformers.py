@@ -13,6 +13,7 @@ from octavo.models.importers.columns import Action, Column
 from octavo.models.importers.recoding import Recoding
 from octavo.models.importers.registry import Registry, identity, refuse
 
+PIPELINES = {("sklearn", "Pipeline"), ("imblearn", "Pipeline")}
 Columns = list[Column]
 MAX_DERIVED = 4_096  # columns from one step; in float32, that is twice the ATmega2560's RAM
 transformer: Registry[Callable[[Any, Columns], Columns]] = Registry("a pipeline step")
@@ -22,11 +23,12 @@ def flat_steps(*steps: Any) -> list[Any]:
     """The steps that do something, out of the pipelines and freezers that hold them."""
     flat = []
     for step in steps:
-        if identity(step) == ("sklearn", "Pipeline"):
+        if identity(step) in PIPELINES:
             flat += flat_steps(*(inner for _, inner in step.steps))
         elif identity(step) == ("sklearn", "FrozenEstimator"):
             flat += flat_steps(step.estimator)
-        elif step not in (None, "passthrough"):
+        # A sampler acts only while fitting.
+        elif step not in (None, "passthrough") and not hasattr(step, "fit_resample"):
             flat.append(step)
     return flat
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from octavo.models.importers.registry import identity, refuse
-from octavo.models.importers.transformers import Columns, flat_steps, transformer
+from octavo.models.importers.transformers import PIPELINES, Columns, flat_steps, transformer
 
 SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"}
 
@@ -35,12 +35,10 @@ def unwrap(estimator: Any) -> tuple[list[Any], Any]:
         return unwrap(estimator.best_estimator_)
     if (library, name) == ("sklearn", "FrozenEstimator"):
         return unwrap(estimator.estimator)
-    if library in ("sklearn", "imblearn") and name == "Pipeline":
+    if (library, name) in PIPELINES:
         *earlier, last = (step for _, step in estimator.steps)
         if last in (None, "passthrough"):
             refuse(estimator, "no model as its last step")
         later_steps, final = unwrap(last)
-        # A sampler acts only while fitting.
-        kept = (step for step in earlier if not hasattr(step, "fit_resample"))
-        return flat_steps(*kept) + later_steps, final
+        return flat_steps(*earlier) + later_steps, final
     return [], estimator
