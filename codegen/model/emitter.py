@@ -105,7 +105,8 @@ def score_emitter(*forms: type[Form]) -> Callable[[Emitter], Emitter]:
 
 
 def emit(job: Job) -> Emitted:
-    if job.scores and type(job.model.form) in _score_emitters:
+    if job.scores:
+        import_modules(COMPOSITE_PACKAGE)
         return _score_emitters[type(job.model.form)](job)
     if job.model.n_values > 1 and can_mix(job.model.form):
         job = replace(job, model=as_composite(job.model))

@@ -81,7 +81,7 @@ def emit_composite(job: Job) -> Emitted:
     c.variables["refuses"] = flags.any() and define_refuses(c, job.name, flags)
 
     op = Combination(model.form.n_scores, StepWriter(c))
-    absolute = _absolute_tolerances(job)
+    absolute = absolute_tolerances(job, model)
     c.add(c.text(op, "classify") if model.classes else c.text(op, "values", absolute=absolute))
     if model.has_probabilities and model.link != "exp":
         steps = [] if model.link in (None, "identity") else [ToProbabilities(link=model.link)]
@@ -104,9 +104,8 @@ def _require_one_metric(model: Model) -> None:
         )
 
 
-def _absolute_tolerances(job: Job) -> np.ndarray:
+def absolute_tolerances(job: Job, model: Model) -> np.ndarray:
     """In proportion to the spread of each value, and none without examples."""
-    model = job.model
     if model.classes or model.output_classes or not has_examples(job):
         return np.zeros(model.form.n_scores)
     values = typical_scores(job, model)

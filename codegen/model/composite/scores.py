@@ -52,16 +52,10 @@ def emit_scores(job: Job) -> Emitted:
     plan = LOWERINGS[type(form)](classifier, classifier.model.form)
     linked = plan.probabilities
     assert isinstance(linked, FromScores) and linked.fallback is not None
-    # Any other pass bounds the class alone, and not each score.
-    bounded = {
-        type(each): each
-        for each in plan.passes
-        if isinstance(each, Pass16 | Pass24)
-        and isinstance(each.bound, int)
-        and 0 < each.bound < UNBOUNDED
-    }
-    pass16, pass24 = bounded.get(Pass16), bounded.get(Pass24)
-    assert not isinstance(pass16, Pass24) and not isinstance(pass24, Pass16)
+    pass16 = next((each for each in plan.passes if isinstance(each, Pass16)), None)
+    pass24 = next((each for each in plan.passes if isinstance(each, Pass24)), None)
+    if pass16 and not (isinstance(pass16.bound, int) and 0 < pass16.bound < UNBOUNDED):
+        pass16 = None  # it bounds the class alone, and not each score
     if pass16 and pass16.refinement and not pass16.refinement.shift:
         # An RBF machine's 8-bit sums, after its projection, are too rough to be worth trying.
         ops, bound = [pass16.ops[0], *pass16.refinement.ops], pass16.refinement.bound

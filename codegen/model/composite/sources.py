@@ -55,7 +55,9 @@ def sources_of(job: Job, form: Composite) -> list[MemberFunction]:
         else:
             groups.append((member.model, [(0, member)]))
     return [
-        replace(_source(as_member(job, f"m{number}", model), members[0][1]), members=members)
+        replace(
+            member_function(as_member(job, f"m{number}", model), members[0][1]), members=members
+        )
         for number, (model, members) in enumerate(groups)
     ]
 
@@ -72,7 +74,7 @@ def as_member(job: Job, name: str, model: Model) -> Job:
     )
 
 
-def _source(job: Job, member: Member) -> MemberFunction:
+def member_function(job: Job, member: Member) -> MemberFunction:
     model, form, final = job.model, job.model.form, final_form(job.model.form)
     if member.gives == "answer" and model.classes:
         return MemberFunction(replace(job, model=model.replace(link=None, detector=None)))
