@@ -4,6 +4,13 @@
 
 #include "octavo_kernel.h"
 
+/* In a longer ring, more patches can be read in place. The PIC18 cannot spare the RAM. */
+#if defined(__SDCC)
+#define OCTAVO_RING_LENGTH(least, longer) (least)
+#else
+#define OCTAVO_RING_LENGTH(least, longer) (longer)
+#endif
+
 typedef struct {
     OCTAVO_RAM uint8_t *head; /* where the next step goes */
     int16_t written;          /* steps so far */

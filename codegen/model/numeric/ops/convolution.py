@@ -62,7 +62,7 @@ class Ring:
     @property
     def arguments(self) -> str:
         """For the functions of `octavo_ring.h`."""
-        return f"(octavo_ring_ref)&{self}, {self.values}, {self.bytes}, {self.step_bytes}"
+        return f"(octavo_ring_ref)&{self}, {self.values}, sizeof {self.values}, {self.step_bytes}"
 
     def head(self, ctype: str) -> str:
         return f"(OCTAVO_RAM {ctype} *)(octavo_address){self}.head"

@@ -24,12 +24,31 @@ from octavo.codegen.model.numeric.plan import Buffer, Op, Profile
 from octavo.models.forms.network import TensorShape
 
 BOUND = Buffer("bound", "int32_t", note="on the error of this row's margins")
-BYTES = {"uint8_t": 1, "uint16_t": 2, "int32_t": 4, "octavo_short": 7, "octavo_ring": 8}
+BYTES = {
+    "uint8_t": 1,
+    "uint16_t": 2,
+    "int32_t": 4,
+    "octavo_short": 7,
+    "octavo_softfloat": 10,
+    "octavo_ring": 8,
+}
 # A 16-bit ring is made this much longer, up to a size, so that fewer patches wrap round it.
 RING_SLACK, MAX_SLACK_BYTES = 3, 256
 # The 24-bit pass starts with each value halved, since it has no zero points. It starts again with
 # a larger shift whenever a value overflows.
 SHIFTS = range(1, 8, 2)
+
+
+@dataclass(frozen=True)
+class RingValues(Buffer):
+    least: int = 0  # the length that is needed, which is all that it gets under SDCC
+
+    @property
+    def declaration(self) -> str:
+        if self.least == self.length:
+            return super().declaration
+        length = f"OCTAVO_RING_LENGTH({self.least}, {self.length})"
+        return f"{self.ctype} {self.name}[{length}]; /* {self.note} */"
 
 
 @dataclass(frozen=True)
@@ -106,13 +125,14 @@ class DepthFirst(Op):
     @property
     def fields(self) -> list[Buffer]:
         tensors = [
-            Buffer(
+            RingValues(
                 f"tensor{ring.number}",
                 self.stage_op.ctype,
                 ring.kept * ring.shape.channels,
-                f"{ring.kept} x {ring.shape.channels}",
+                f"steps of {ring.shape.channels}",
+                least * ring.shape.channels,
             )
-            for ring in self.rings[:-1]
+            for ring, least in zip(self.rings[:-1], self.schedule.kept, strict=False)
         ]
         return [Buffer("rings", "octavo_ring", len(self.rings)), *self.scratch, *tensors]
 
@@ -222,6 +242,10 @@ class DepthFirst24(IntegerDepthFirst):
 
 class SoftFloatDepthFirst(DepthFirst):
     suffix, stage_op, input_cycles = "_softfloat", SoftFloatStage, 1000
+
+    @property
+    def scratch(self) -> list[Buffer]:
+        return [Buffer("space", "octavo_softfloat", 2)]
 
     def emit(self, c: CFile) -> str:
         c.uses("softfloat_short")
