@@ -59,7 +59,7 @@ def main(data: Path) -> None:
         stated = re.findall(r"more[\s*]+than[\s*]+(\S+)\.\s", compiled.files["model.h"])[0]
         figures = (f"{each:.4f}" for each in np.quantile(error, [0.99, 1]))
         errors.append((name, stated, *figures, f"{same} of {len(rows)}"))
-        costs.append((name, *(cost(compiled, rows[:2], board) for board in BOARDS)))
+        costs.append((name, *(cost(compiled, rows[:1], board) for board in BOARDS)))
     header = "", "stated", "99% of rows", "worst", "same class"
     print_table(header, errors, "Error in a probability, against ONNX Runtime")
     print_table(("", *BOARDS), costs, "Cycles, bytes of flash, and bytes of RAM beside the row")

@@ -43,8 +43,8 @@ def test_the_import_gives_onnx_runtimes_outputs(name, shared_data):
 @pytest.mark.parametrize(
     ("name", "has_examples", "board"),
     [
-        ("torchscript_wrist_stacked_lstm", False, "pic18f4550"),
-        ("torch_wrist_conv_gru", True, "mega2560"),
+        ("torchscript_wrist_stacked_lstm", False, "mega2560"),
+        ("torch_wrist_conv_gru", True, "pic18f4550"),
         ("keras_tensorflow_wrist_stacked_gru", True, "uno"),
     ],
 )

@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from octavo.codegen.c.cfile import CFile
-from octavo.codegen.model.numeric.plan import Buffer, Op, Profile
+from octavo.codegen.model.numeric.plan import Buffer, Op, Profile, give_up_unless
 from octavo.models.forms.network import Convolution, Pooling, TensorShape
 
 VALUE_LIMIT = 2**23
@@ -85,8 +85,10 @@ class StepSource(Op):
     def summary(self) -> list[str]:
         return []
 
-    def function(self, c: CFile) -> str:
-        return c.function(self, type(self).__name__, self.name)
+    def call(self, c: CFile, step: str, values: object) -> str:
+        """Statements that write a step to `values`, or else return 0."""
+        function = c.function(self, type(self).__name__, self.name)
+        return give_up_unless(f"{function}(x, w, {step}, {values})")
 
     def start(self) -> list[str]:
         """Statements that come before its first use for a row."""
@@ -166,6 +168,11 @@ class ClampStep(DerivedStep):
     def summary(self) -> list[str]:
         return [*self.source.summary, "clip"]
 
+    def call(self, c: CFile, step: str, values: object) -> str:
+        """It follows its source and does not call it, as the PIC18's stack is small."""
+        first = self.source.call(c, step, values)
+        return f"{first}\n{c.function(self, 'ClampStep', self.name)}({values});"
+
 
 @dataclass(frozen=True)
 class MaxPoolStep(DerivedStep):
@@ -183,6 +190,14 @@ class MaxPoolStep(DerivedStep):
     @property
     def summary(self) -> list[str]:
         return [*self.source.summary, "max pooling"]
+
+    @property
+    def tap(self) -> Buffer:
+        return Buffer(f"{self.name}_tap", "int32_t", len(self.negated))
+
+    @property
+    def writes(self) -> list[Buffer]:
+        return [*self.source.writes, self.tap]
 
 
 @dataclass(frozen=True)

@@ -129,6 +129,11 @@ class Sweep(Op):
         return mean_shift(self.steps_run)
 
     @property
+    def inputs(self) -> Buffer:
+        source = self.top.source
+        return Buffer(f"{source.name}_step", "int32_t", source.shape.channels)
+
+    @property
     def totals(self) -> Buffer:
         return Buffer(f"{self.top.name}_totals", "int32_t", self.top.direction.units)
 
@@ -146,7 +151,12 @@ class Sweep(Op):
 
     @property
     def writes(self) -> list[Buffer]:
-        return [*self.top.writes, *filter(None, [self.stored]), *[self.totals] * self.averages]
+        return [
+            self.inputs,
+            *self.top.writes,
+            *filter(None, [self.stored]),
+            *[self.totals] * self.averages,
+        ]
 
     def emit(self, c: CFile) -> str:
         return c.text(self, "call_sweep", sweep=c.function(self, "Sweep", f"sweep_{self.top.name}"))
