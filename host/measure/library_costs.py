@@ -10,11 +10,14 @@ from octavo.codegen.c.native import find_compiler
 from octavo.codegen.model.compiler import CompiledModel
 from octavo.host.measure import GUEST, ProgramRun, Timed, measure, run_program
 from octavo.host.measure.slow_rows import slow_rows
+from octavo.models.forms.recurrent_layer import has_recurrent_layer
 from octavo.models.importers.check import same_answers
 from octavo.pipeline.description import Description
 from octavo.pipeline.recording import Recording
 
 MAX_ROWS = 200
+# An LSTM or GRU takes millions of cycles for a row, and about as many for every row.
+MAX_RECURRENT_ROWS = 5
 MAX_SAMPLES = 20_000
 
 
@@ -51,7 +54,8 @@ def measure_model(
 ) -> tuple[LibraryCosts, AnswerCheck]:
     """NAME_predict on the rows, net of an empty function. `exact` C promises Python's answers."""
     model = compiled.model
-    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MAX_ROWS)).astype(int)]
+    most = MAX_RECURRENT_ROWS if has_recurrent_layer(model.form) else MAX_ROWS
+    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]
     inputs = compiled.as_inputs(rows)
     forced = compiled.as_inputs(slow_rows(model, inputs.astype(float), compiled.inputs == "int16"))
     both = measure(

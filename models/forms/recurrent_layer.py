@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from octavo.common.arrays import ArraySchema, Cube, Matrix, Vector, require, require_shape
-from octavo.models.forms.network import NetworkLayer, TensorShape
+from octavo.models.forms import Form
+from octavo.models.forms.network import Network, NetworkLayer, TensorShape
 from octavo.models.forms.recurrent import GATES, Cell
 from octavo.models.links import sigmoid
 
@@ -108,3 +109,8 @@ class StepSelection(NetworkLayer):
 
     def apply(self, *inputs: np.ndarray) -> np.ndarray:
         return inputs[0][:, [self.step]]
+
+
+def has_recurrent_layer(form: Form) -> bool:
+    layers = form.layers if isinstance(form, Network) else ()
+    return any(isinstance(layer, RecurrentLayer) for layer in layers)

@@ -46,7 +46,7 @@ from octavo.common.errors import OctavoError
 from octavo.models.forms.dense import DenseNet
 from octavo.models.forms.linear import Linear
 from octavo.models.forms.network import Network, Rectifier, Squashing
-from octavo.models.forms.recurrent_layer import RecurrentLayer
+from octavo.models.forms.recurrent_layer import has_recurrent_layer
 
 MAX_STEPS, MAX_INDEX = 4096, 16_384  # steps and rows of weights are counted in 16 bits
 MAX_PRODUCTS = 20_000_000
@@ -71,7 +71,7 @@ NO_SOFT_FLOAT = (
 def emit_network(job: Job) -> Emitted:
     form = job.model.form
     assert isinstance(form, Network)
-    if any(isinstance(layer, RecurrentLayer) for layer in form.layers):
+    if has_recurrent_layer(form):
         return emit_recurrent(job, with_scaler(job, form))
     return print_plan(job, lower_network(job, form))
 
