@@ -136,12 +136,21 @@ class Pass24(Pass):
     decide: Decide
     bound: Buffer
     least: int  # what that is for a row in range
+    is_large: bool = False  # whether it would take the flash that a PIC18 needs for the model
 
     @property
     def steps(self) -> dict[str, Sequence[Op]]:
-        return {f"24-bit pass, error bound {self.least:,} or more": [*self.ops, self.decide]}
+        heading = f"24-bit pass, error bound {self.least:,} or more"
+        return {heading + " (not under SDCC)" * self.is_large: [*self.ops, self.decide]}
 
     def emit(self, c: CFile, otherwise: str) -> str:
+        if not self.is_large:
+            return self._attempt(c, otherwise)
+        with c.only_if(Pass8.condition):
+            attempt = self._attempt(c, otherwise)
+        return lines([f"#if {Pass8.condition}", attempt, "#else", f"return {otherwise};", "#endif"])
+
+    def _attempt(self, c: CFile, otherwise: str) -> str:
         c.struct("work24", [field.declaration for field in buffers(self.ops)])
         compute, answer = c.function(self, "compute24"), self.decide.answer(c, self.bound, None)
         return c.text(self, "Pass24", compute=compute, answer=answer, otherwise=otherwise)

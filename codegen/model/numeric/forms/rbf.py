@@ -230,7 +230,7 @@ def _in_24_bits(
     if max(bounds) >= 2**29 or decision.undecided_share(last, sum(bounds)) >= HOPELESS:
         return None
     ops = [quantise, replace(gaussians, bounds=bounds)]
-    return Pass24(ops, cascade.decision24(sums), BOUND, sum(bounds))
+    return Pass24(ops, cascade.decision24(sums), BOUND, sum(bounds), is_large=pairs is not None)
 
 
 def _nine_digits_suffice(job: Job, form: KernelMachine) -> bool:
