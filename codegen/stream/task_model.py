@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from octavo.codegen.model.compiler import CompiledModel, compile_model
+from octavo.models.forms.linear import Linear
 from octavo.models.forms.trees import TreeEnsemble
 from octavo.models.model import Model
 from octavo.pipeline.decisions.quick_class import QuickClassify
@@ -46,5 +47,8 @@ def _needs_speed(lane: Lane) -> bool:
     """Decisions are usually rare, so that flash matters more than cycles."""
     match lane.task.trained_model.form:
         case TreeEnsemble(trees=[tree]) if len(tree.feature) <= FEW_SPLITS:
+            return True
+        # The small form's exact sum would set the worst period where cycles end together.
+        case Linear() if lane.task.trigger.kind == "cycle":
             return True
     return lane.task.trigger.longest(lane.wiring) == lane.wiring.delay
