@@ -14,7 +14,6 @@ from octavo.codegen.model.trees.layout import (
     TreeLayout,
     choose_fpu_layout,
     choose_layout,
-    one_of,
 )
 from octavo.codegen.model.trees.nodes import Node, link
 from octavo.codegen.model.trees.scores import LeafScores, plan_scores, regression_error
@@ -63,7 +62,7 @@ def emit_ensemble(job: Job, ensemble: TreeEnsemble) -> Emitted:
         code = tally and layout and tally.write(layout)
         return render("model/trees/version.c.j2", tally=tally, layout=layout, code=code, **context)
 
-    versions = {}
+    versions, usual = {}, None
     if undecided and not job.small:
         tally = _choose_tally(job, scores, roots, median)(job, scores, roots, tables)
         layout = choose_layout(
@@ -74,10 +73,12 @@ def emit_ensemble(job: Job, ensemble: TreeEnsemble) -> Emitted:
         if fpu_layout := choose_fpu_layout(job, roots, tally.evaluated):
             in_full = Vectors if isinstance(tally, ByteShares) else type(tally)
             versions[FPU] = version(in_full(job, scores, roots, tables, for_fpu=True), fpu_layout)
-        if layout.branches:
-            versions[""] = version(tally, layout)
-    source = one_of(versions if "" in versions else versions | {"": version()})
-    c.add(render("model/trees/ensemble.c.j2", versions=source, **context))
+        usual = version(tally, layout) if layout.branches else None
+    versions[" && ".join(f"!{condition}" for condition in versions)] = usual or version()
+    c.add(render("model/trees/ensemble.c.j2", **context))
+    for condition, source in versions.items():
+        with c.only_if(condition):
+            c.add(source)
     if model.has_probabilities:
         with c.only_if(job.switch("probabilities")):
             softmax = tree_softmax(c, job, scores)

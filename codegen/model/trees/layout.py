@@ -26,7 +26,8 @@ WALKER = Cost(cycles=75, flash=400)
 WALKER_CALL = Cost(cycles=150, flash=24)
 EXTREME_CHECK = Cost(cycles=3, flash=14)
 COLUMN_CHECK_CYCLES = 5
-SDCC = "defined(__SDCC) /* the branches below would not fit a PIC18 */"
+# The conditions of a model's special versions. SDCC gets tables if branches would not fit a PIC18.
+SDCC = "defined(__SDCC)"
 FPU = "OCTAVO_FPU"
 
 
@@ -82,16 +83,6 @@ class TreeLayout:
         if isinstance(node.left, Leaf):
             return below if node.left.value else f"!{below}"
         return f"(!{below} || {left})" if node.right.value else f"({below} && {left})"
-
-
-def one_of(versions: dict[str, str]) -> str:
-    """C that compiles the first version whose condition holds. The last one has none."""
-    *special, (_, usual) = versions.items()
-    parts = [
-        f"#{'elif' if index else 'if'} {condition}\n\n{text.strip()}"
-        for index, (condition, text) in enumerate(special)
-    ]
-    return "\n\n".join([*parts, "#else", usual.strip(), "#endif"]) if parts else usual
 
 
 def choose_layout(

@@ -14,7 +14,6 @@ from octavo.codegen.model.trees.layout import (
     TreeLayout,
     choose_fpu_layout,
     choose_layout,
-    one_of,
 )
 from octavo.codegen.model.trees.nodes import Leaf, Node, link
 from octavo.codegen.model.trees.splits import indented
@@ -110,9 +109,19 @@ def _function(
     if not job.small and (fpu_layout := choose_fpu_layout(job, [root])):
         bodies[FPU] = body(fpu_layout)
     bodies[""] = f"    {walk}" if by_table else body(layout)
-    versions = one_of(
+    versions = _one_of(
         {when: f"{job.signature(function)} {{\n{text}\n}}" for when, text in bodies.items()}
     )
     context = {"job": job, "name": name, "walker": walker, "values": values, "output": output}
     source = render("model/trees/single.c.j2", versions=versions, **context)
     return source, table_bytes + walker.table_bytes
+
+
+def _one_of(versions: dict[str, str]) -> str:
+    """C that compiles the first version whose condition holds. The last one has none."""
+    *special, (_, usual) = versions.items()
+    parts = [
+        f"#{'elif' if index else 'if'} {condition}\n\n{text.strip()}"
+        for index, (condition, text) in enumerate(special)
+    ]
+    return "\n\n".join([*parts, "#else", usual.strip(), "#endif"]) if parts else usual
