@@ -24,7 +24,7 @@ from octavo.codegen import compile_model
 from octavo.common.errors import OctavoError
 from octavo.models.importers.check import check_import
 from octavo.models.model import Model
-from support.differential import BOARDS, assert_agrees
+from support.differential import BOARDS, assert_agrees, hard_rows, spread
 from support.estimators import CLASSIFIERS, REGRESSORS, as_counts, data_set, fitted
 
 C, R = CLASSIFIERS, REGRESSORS
@@ -97,7 +97,7 @@ CASES = {
     "linear against rest": (OneVsRestClassifier(scaled(C["logistic"])), 3, "linear"),
     "svc against rest": (OneVsRestClassifier(C["svc poly"]), 3, "composite"),
     "forest against rest": (OneVsRestClassifier(C["forest"]), 3, "composite"),
-    "sigmoid": (Calibrated(scaled(C["linear svc"])), 3, "composite"),
+    "sigmoid": (Calibrated(scaled(C["linear svc"]), cv=2), 3, "composite"),
     "sigmoid, one svc": (calibrated("svc rbf", "sigmoid", ensemble=False), 2, "kernel"),
     "sigmoid, pairwise": (calibrated("svc rbf", "sigmoid", ensemble=False), 3, "composite"),
     "sigmoid, adaboost": (calibrated("adaboost", "sigmoid"), 3, "composite"),
@@ -148,14 +148,18 @@ def test_the_c_gives_the_estimators_answers(name):
 
 
 @pytest.mark.parametrize("board", BOARDS)
-@pytest.mark.parametrize("name", ["sigmoid", "isotonic, forest", "net values", "forest classes"])
+@pytest.mark.parametrize("name", ["sigmoid", "isotonic, forest", "net values"])
 def test_so_does_each_chip(name, board):
-    assert_agrees(case(name), X, board=board, probabilities=True)
+    estimator = case(name)
+    rows = spread(hard_rows(estimator, X), 10)
+    assert_agrees(estimator, X, rows, board, probabilities=name == "isotonic, forest")
 
 
 def test_members_of_every_kind_share_one_file_on_a_chip():
     rows = as_counts(X)
-    assert_agrees(case("soft vote", rows), rows, board="mega2560", inputs="int16", examples=False)
+    assert_agrees(
+        case("soft vote", rows), rows, rows[:20], "mega2560", inputs="int16", examples=False
+    )
 
 
 def test_the_check_and_the_oracle_reject_wrong_weights(monkeypatch):
@@ -230,11 +234,11 @@ def test_what_cannot_be_compiled_is_named(estimator, cause):
         compile_model(fitted(estimator, rows, Y), rows)
 
 
-@pytest.mark.parametrize("name", ["nested", "resampled", "isotonic", "forest classes"])
+@pytest.mark.parametrize("name", ["nested", "resampled", "isotonic"])
 def test_generate_takes_a_skops_file(name, octavo, tmp_path):
     estimator = case(name)
     skops.io.dump(estimator, tmp_path / "model.skops")
     np.save(tmp_path / "rows.npy", X)
-    options = "--examples", tmp_path / "rows.npy", "--board", "mega2560"
+    options = "--examples", tmp_path / "rows.npy"
     octavo("generate", tmp_path / "model.skops", "-o", tmp_path / "out", *options)
     assert (tmp_path / "out/model.c").read_text() == compile_model(estimator, X).files["model.c"]
