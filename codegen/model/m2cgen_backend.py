@@ -62,6 +62,8 @@ def _source(estimator: Any, name: str) -> tuple[str, int]:
 
 
 def emit_with_m2cgen(estimator: Any, job: Job) -> Emitted:
+    if job.model.n_values > 1:
+        raise OctavoError("the m2cgen backend gives one output; the default backend gives several")
     code, outputs = _source(as_m2cgen_expects(estimator, job.model), job.name)
     c = CFile()
     c.add(render("model/m2cgen.c.j2", job=job, code=code, outputs=outputs))

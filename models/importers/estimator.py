@@ -37,7 +37,7 @@ from octavo.models.importers.transformers import apply_step
 from octavo.models.importers.wrappers import FeatureSubset, unwrap
 from octavo.models.merging import composite_of
 from octavo.models.model import Model
-from octavo.models.score_steps import Winners
+from octavo.models.score_steps import Gather, Winners
 
 MAX_EXAMPLES = 50_000
 
@@ -118,8 +118,12 @@ class _ModelReader:
         self.parts.append((model, columns))
         if not outputs:
             return model
-        sizes = [1 if model.n_values == len(outputs) else len(own) for own in outputs]
-        member = Member(model=model, steps=(Winners(sizes=tuple(sizes)),))
+        by_sign = all(len(own) == 2 for own in outputs) and model.n_values == len(outputs)
+        sizes = [1 if by_sign else len(own) for own in outputs]
+        # The share of an output's only class is no vote for a second.
+        varies = np.repeat([len(own) > 1 for own in outputs], sizes)
+        steps_after = [Gather.of(range(len(varies)), varies)] * (not varies.all())
+        member = Member(model=model, steps=(*steps_after, Winners(sizes=tuple(sizes))))
         return composite_of([member], output_classes=[labels_of(final, own) for own in outputs])
 
 

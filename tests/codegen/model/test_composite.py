@@ -35,6 +35,7 @@ TARGETS = {
     "value": data_set(0)[1],
     "values": np.c_[data_set(0)[1] / 1000, 1000 + 100 * X[:, 1] * X[:, 2]],
     "classes": np.c_[2 * Y + 1, X[:, 0] > 0],
+    "a constant class": np.c_[2 * Y + 1, 0 * Y + 4, X[:, 0] > 0],
     "labels": np.c_[Y == 1, X[:, 0] > 0, X[:, 1] > X[:, 2]].astype(int),
 }
 HAS_TEMPERATURE = "temperature" in Calibrated._parameter_constraints["method"][0].options
@@ -124,7 +125,7 @@ CASES = {
     "neighbours values": (R["neighbours"], "values", "composite"),
     "a model for each value": (MultiOutputRegressor(R["svr rbf"]), "values", "composite"),
     "a model for each class": (MultiOutputClassifier(C["logistic"]), "classes", "composite"),
-    "forest classes": (C["forest"], "classes", "composite"),
+    "forest classes": (C["forest"], "a constant class", "composite"),
     "net labels": (C["mlp"], "labels", "composite"),
     "labels against rest": (OneVsRestClassifier(C["forest"]), "labels", "composite"),
 }
@@ -232,6 +233,11 @@ def test_what_cannot_be_compiled_is_named(estimator, cause):
     rows = np.abs(X).round()
     with pytest.raises(OctavoError, match=cause):
         compile_model(fitted(estimator, rows, Y), rows)
+
+
+def test_the_m2cgen_backend_refuses_several_outputs():
+    with pytest.raises(OctavoError, match="gives one output"):
+        compile_model(case("linear values"), X, backend="m2cgen")
 
 
 @pytest.mark.parametrize("name", ["nested", "resampled", "isotonic"])
