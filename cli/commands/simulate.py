@@ -1,5 +1,6 @@
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -82,9 +83,12 @@ def command(
             raise OctavoError("your own image needs --board and a RECORDING, and takes no --blank")
         pins = pin_assignments(analog_pin, line_pin)
         description = load_description(model) if model else describe_counts(recording, *pins)
-        wired = firmware, board, description, _read(recording, description), *pins
+        runs, image = _read(recording, description), (firmware, board, description)
         if output:
-            own = _save(partial(simulate_image, *wired, bootloader=through), output, force)
+            play = partial(
+                simulate_image, *image, analog_pins=pins[0], line_pins=pins[1], bootloader=through
+            )
+            own = _save(play, runs, output, force)
             if own.wrong_rate_hz is not None:
                 display.say(
                     f"The firmware took about {own.wrong_rate_hz:.3g} samples a second, not "
@@ -93,7 +97,7 @@ def command(
                 )
             _show_own(own, board, output, as_json)
         else:
-            serve(OwnRig(*wired, repeat=True, bootloader=through))
+            serve(OwnRig(*image, _looped(runs), *pins, repeat=True, bootloader=through))
         return
 
     from octavo.host.build.builder import load_built
@@ -107,21 +111,26 @@ def command(
         raise OctavoError(
             f"{firmware} holds its own board, model and pins; those options are for your own image"
         )
-    samples = _read(recording, built.description) if recording else None
-    if samples is not None and output:
-        run = _save(partial(simulate, built, samples, bootloader=through), output, force)
+    runs = _read(recording, built.description) if recording else []
+    if output:
+        run = _save(partial(simulate, built, bootloader=through), runs, output, force)
         _show(run, built, output, as_json)
     else:
+        samples = _looped(runs) if runs else None
         serve(Rig(built, samples, repeat=True, bootloader=through, blank=blank))
 
 
-def _read(recording: Path, description: "Description") -> "Recording":
-    from octavo.host.simulate.run import joined
+def _read(recording: Path, description: "Description") -> "list[Recording]":
     from octavo.recordings import read_recording
 
-    runs = read_recording(recording, description, display.say)
+    return read_recording(recording, description, display.say)
+
+
+def _looped(runs: "list[Recording]") -> "Recording":
+    from octavo.host.simulate.run import joined
+
     if len(runs) > 1:
-        display.say(f"{recording} has {len(runs)} unbroken runs, which are played end to end.")
+        display.say(f"The recording's {len(runs)} unbroken runs are repeated end to end.")
     return joined(runs)
 
 
@@ -135,11 +144,22 @@ def _serve(rig: "WiredBoard", speed: float, link: Path | None, as_json: bool) ->
     serve_until_stopped(announce, rig, speed, link)
 
 
-def _save(simulate: Callable[..., Any], output: Path, force: bool) -> Any:
+def _save(simulate: Callable[..., Any], runs: "list[Recording]", output: Path, force: bool) -> Any:
+    """Joining the runs would have the chip judge steps in the signal that never happened."""
     from octavo.host.simulate.run import staged_capture
 
+    def advance(before: int, done: int, _: int) -> None:
+        report("Simulating", before + done, starts[-1])
+
+    if len(runs) > 1:
+        display.say(f"The board is restarted at each of the recording's {len(runs) - 1} gap(s).")
+    starts = list(accumulate(map(len, runs), initial=0))
     with staged_capture(output, force, display.say) as staged, display.progress() as report:
-        run = simulate(report=partial(report, "Simulating"))
+        played = (
+            simulate(each, report=partial(advance, start))
+            for each, start in zip(runs, starts, strict=False)
+        )
+        run = reduce(lambda earlier, later: earlier.then(later), played)
         staged.write_bytes(run.capture)
     for time_s, cause in run.resets:
         display.say(f"The board reset at {time_s:.3f} s: {cause}.")

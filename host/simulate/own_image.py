@@ -1,7 +1,7 @@
 """Runs firmware that Octavo did not build, with a recording at the pins that its author chose."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,19 @@ class OwnSimulation:
     resets: list[tuple[float, str]]
     pins: dict[str, str]
     wrong_rate_hz: float | None  # that of the traced samples, if it is not the recording's
+
+    def then(self, later: "OwnSimulation") -> "OwnSimulation":
+        """With a run from a new power-up after it."""
+        return replace(
+            self,
+            capture=self.capture + later.capture,
+            samples=self.samples + later.samples,
+            samples_traced=self.samples_traced + later.samples_traced,
+            decisions=self.decisions + later.decisions,
+            peak_stack=max(self.peak_stack, later.peak_stack),
+            resets=self.resets + later.resets,
+            wrong_rate_hz=self.wrong_rate_hz or later.wrong_rate_hz,
+        )
 
     def summary(self) -> dict[str, object]:
         return {

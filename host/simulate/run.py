@@ -86,6 +86,21 @@ class Simulation:
         """An output's level at a time: 0, 1, or None while nothing drives it."""
         return next((level for at, level in reversed(self.edges[output]) if at <= time_s), None)
 
+    def then(self, later: "Simulation") -> "Simulation":
+        """With a run from a new power-up after it. Times stay those of each run."""
+        samples = self.samples + later.samples
+        return Simulation(
+            capture=self.capture + later.capture,
+            samples=samples,
+            samples_lost=self.samples_lost + later.samples_lost,
+            decisions=self.decisions + later.decisions,
+            mean_load=(self.mean_load * self.samples + later.mean_load * later.samples) / samples,
+            worst_load=max(self.worst_load, later.worst_load),
+            peak_stack=max(self.peak_stack, later.peak_stack),
+            edges={name: own + later.edges[name] for name, own in self.edges.items()},
+            resets=self.resets + later.resets,
+        )
+
     def summary(self) -> dict[str, float]:
         figures = ("samples", "samples_lost", "decisions", "mean_load", "worst_load")
         return {name: getattr(self, name) for name in figures} | {
