@@ -17,9 +17,10 @@ from octavo.trainer.data.examples import measure_examples
 from octavo.trainer.evaluation import evaluate
 from octavo.trainer.learning.bank.search import fit_forest
 from octavo.trainer.learning.bank.targets import Targets
+from octavo.trainer.learning.context import Context
 from octavo.trainer.metrics.costs import ChipCost, cost_of_task
 from octavo.trainer.project import project_from_tables
-from octavo.trainer.reports.summary import summarise
+from octavo.trainer.reports.summary import held_out_table, summarise
 from octavo.trainer.training import train
 from support.streams import assert_stream_agrees
 
@@ -93,6 +94,7 @@ def test_the_saved_project_trains_to_the_same_model(series, training, tmp_path, 
     options = ["--save-project", project, "--set", "validation.folds=2", "--jobs", 1, "--json"]
     result = octavo("train", "auto", series, "-o", model, *options)
     assert "kernels" in result.json["tasks"]["state"]["model"]
+    assert held_out_table(training.tasks[0]).title.endswith(", on windows of 0.9 s")
     assert model.read_text() == training.description.to_json()
     saved = project_from_tables(tomllib.loads(project.read_text()))
     again = train(saved, read_data(series, saved.description)).description
@@ -216,9 +218,28 @@ def test_short_series_without_times_are_no_table_of_rows(tmp_path):
     assert project.description.tasks[0].trigger == Window(length_s=0.24)
 
 
-def test_a_required_recall_is_refused_with_the_way_to_get_one(series):
-    with pytest.raises(OctavoError, match=r"'auto' cannot require a recall.*--search"):
-        auto_project(series, settings={"min_recall": 0.9})
+def test_a_required_recall_holds_on_new_recordings(tmp_path):
+    def overlapping(name, seed):
+        random, labels = np.random.default_rng(seed), ["sound", "sound", "worn"] * 50
+        sizes = [1.25 if label == "worn" else 1 for label in labels]
+        return write(tmp_path / name, [random.normal(0, at, 30) for at in sizes], labels)
+
+    def scores(task):
+        model = project.description.replace(tasks=(task,))
+        return evaluate(model, other).tasks[0].scores.metrics
+
+    settings = {"decision.alarms": ["worn"], "min_recall": 0.9}
+    project, dataset = auto_project(overlapping("learnt", 0), settings=settings)
+    examples = measure_examples(project.description, project.description.tasks[0], dataset)
+    task = project.recipes["state"].fit(examples, Context(0)).task
+    other = read_data(overlapping("other", 1), project.description)
+    usual, careful = scores(task.replace(model=task.model.replace(threshold=0))), scores(task)
+    assert usual["recall"] < 0.75 and careful["recall"] >= 0.88 and careful["accuracy"] > 0.4
+
+
+def test_long_recordings_of_one_length_are_no_single_cases(tmp_path):
+    project, _ = auto_project(sawteeth(tmp_path / "long", 15, 1200))
+    assert project.recipes["state"].windows_s == (0.25, 0.5, 1, 2, 4, 12)
 
 
 def test_a_regressor_refuses_an_alarm_before_training(series):

@@ -12,6 +12,8 @@ MIN_SAMPLES, MAX_SAMPLES = 24, 1024
 MAX_TRIED = 5
 # Many short recordings with a label each are cases, such as gestures or heartbeats.
 MIN_SERIES, MAX_SERIES_SAMPLES, MAX_SERIES_SPREAD = 15, 1500, 1.5
+# A longer one is more often an activity that goes on, and the board should not wait for all of it.
+MAX_SERIES_S = 10
 
 
 def window_lengths(dataset: Dataset, rate_hz: float, window_s: float | None) -> list[float]:
@@ -36,7 +38,8 @@ def window_lengths(dataset: Dataset, rate_hz: float, window_s: float | None) -> 
         len(each) == 1 and each[0] >= 0.9 * length and length <= MAX_SERIES_SPREAD * shortest
         for each, length in labelled
     )
-    if are_series and len(labelled) >= MIN_SERIES and shortest <= MAX_SERIES_SAMPLES:
+    is_short = shortest <= min(MAX_SERIES_SAMPLES, MAX_SERIES_S * rate_hz)
+    if are_series and len(labelled) >= MIN_SERIES and is_short:
         return [shortest / rate_hz]
     usual = int(np.quantile(stretches, 0.25))
     doubling = [2.0**power for power in range(-12, 21)]

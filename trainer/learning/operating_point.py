@@ -42,25 +42,36 @@ def label_to_catch(examples: Examples) -> str:
 def operating_point(
     fit: Callable[[Indices], Model], table: TrainingTable, splits: list[Split], min_recall: float
 ) -> OperatingPoint:
-    """`fit` takes rows of the table. The threshold moves only if it must, and no further.
-
-    The recall must hold both on the rows that each fold left out, and for the final model. Where
-    only an alarm on every row would do that, the point is the last one before it.
-    """
-    positive, model = label_to_catch(table.examples), fit(np.arange(len(table.values)))
-    classes = [str(label) for label in model.classes or ()]
-    sign, is_positive = (1 if positive == classes[1] else -1), table.labels == positive
-    left_out = np.empty(len(table.values))
+    """`fit` takes rows of the table."""
+    label_to_catch(table.examples)
+    model, left_out = fit(np.arange(len(table.values))), np.empty(len(table.values))
     for training, test in splits:
         learnable = len(np.unique(table.labels[training])) == 2
-        left_out[test] = sign * (fit(training) if learnable else model).margin(table.values[test])
-    final = sign * model.margin(table.values)
-    collapsed = table.examples.occurrences.collapsed
-    left_out[collapsed] = final[collapsed] = np.inf
+        left_out[test] = (fit(training) if learnable else model).margin(table.values[test])
+    return moved_threshold(model, table, table.examples, left_out, min_recall)
 
-    cut = min(0.0, *(_cut(evidence, is_positive, min_recall) for evidence in (left_out, final)))
-    if cut < final.min():
-        cut = min(0.0, _cut(final, is_positive, 1.0))
+
+def moved_threshold(
+    model: Model, table: TrainingTable, tested: Examples, margins: Floats, min_recall: float
+) -> OperatingPoint:
+    """The threshold moves only if it must, and no further.
+
+    The recall must hold both for the model on its table, and for the `margins` that the `tested`
+    examples had in folds that left them out. Where only an alarm on every row would do that, the
+    point is the last one before it.
+    """
+    positive = label_to_catch(table.examples)
+    sign = 1 if positive == [str(label) for label in model.classes or ()][1] else -1
+
+    def evidence(examples: Examples, margins: Floats) -> tuple[Floats, Mask]:
+        collapsed = examples.occurrences.collapsed
+        return np.where(collapsed, np.inf, sign * margins), examples.labels == positive
+
+    left_out, is_positive = evidence(tested, margins)
+    final = evidence(table.examples, model.margin(table.values))
+    cut = min(0.0, _cut(left_out, is_positive, min_recall), _cut(*final, min_recall))
+    if cut < final[0].min():
+        cut = min(0.0, _cut(*final, 1.0))
     hits = (is_positive & (left_out > cut)).sum()
     f1 = 2 * hits / (is_positive.sum() + (left_out > cut).sum())
     return OperatingPoint(

@@ -63,9 +63,8 @@ def _starts(tables: dict[str, Any], key: str) -> list[tuple[dict[str, Any], list
             starts.append((task, path))
     if not starts and key == "min_recall":
         raise OctavoError(
-            f"the recipe {tasks[0]['recipe'].get('kind')!r} cannot require a recall. For two "
-            "classes, `octavo train project.toml DATA --search --min-recall ...` can, on the "
-            "project's own features; `train auto --save-project project.toml` writes such a project"
+            f"the recipe {tasks[0]['recipe'].get('kind')!r} cannot require a recall; "
+            "for two classes, the recipes auto, estimator and search can"
         )
     if not starts:
         known = dict.fromkeys(name for task in tasks for name in _recipe_keys(task["recipe"]))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from octavo.common.schema import Family
+from octavo.common.wording import some
 from octavo.pipeline.task import Task
 from octavo.trainer.data.examples import Examples
 from octavo.trainer.data.folds import Groups, Split
@@ -41,6 +42,11 @@ class Recipe(Family):
     @property
     def title(self) -> str:
         return self.kind.replace("_", " ")
+
+    def heading(self, fitted: Fitted) -> str:
+        """What the model is, and what it looks at."""
+        names = some([feature.name for feature in fitted.task.features])
+        return f"{fitted.title or self.title} on {names}"
 
     def beside(self, folder: Path) -> "Recipe":
         """With any file that it names found from the project's folder."""

@@ -5,17 +5,21 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from octavo.common.errors import OctavoError
+from octavo.models.model import Model
 from octavo.pipeline.task import Task
 from octavo.pipeline.triggers.window import Window
 from octavo.trainer.data.examples import Examples
 from octavo.trainer.learning.bank.budget import Budget, Footprint
-from octavo.trainer.learning.bank.model import trained_task
+from octavo.trainer.learning.bank.model import fit_choice
 from octavo.trainer.learning.bank.pool import window_length
 from octavo.trainer.learning.bank.search import BankChoice, choose_window, search_bank
 from octavo.trainer.learning.context import Context
+from octavo.trainer.learning.fitting import TrainingTable
 from octavo.trainer.learning.limits import with_limits
+from octavo.trainer.learning.operating_point import OperatingPoint, label_to_catch, moved_threshold
 from octavo.trainer.metrics.costs import ChipCost
 from octavo.trainer.recipes import Fitted, Recipe, TaskResult
+from octavo.trainer.recipes.estimator import operating_tables
 from octavo.trainer.reports.bank import BankFindings, choice_tables, cost_section
 from octavo.trainer.reports.sections import ReportTable, Section
 
@@ -31,8 +35,12 @@ class Auto(Recipe):
     # Lengths of window to choose from, in place of the trigger's. These windows do not overlap.
     windows_s: tuple[Annotated[float, Field(gt=0)], ...] = Field(default=(), max_length=12)
     budget: Budget = Budget()
+    min_recall: float | None = Field(default=None, gt=0, le=1)
 
     random_folds = 1
+
+    def heading(self, fitted: Fitted) -> str:
+        return f"{fitted.title}, on windows of {fitted.details.window_s:g} s"
 
     def frame(self, examples: Examples, context: Context) -> Examples:
         task, rate_hz = examples.task, examples.description.rate_hz
@@ -40,6 +48,9 @@ class Auto(Recipe):
             raise OctavoError(f"the auto recipe needs a window trigger, which {task.name!r} lacks")
         if max([task.trigger.length_s, *self.windows_s]) * rate_hz > MAX_WINDOW_SAMPLES:
             raise OctavoError(f"the auto recipe takes windows of {MAX_WINDOW_SAMPLES:,} samples")
+        if self.min_recall:
+            # Refuses now, and not after the search.
+            label_to_catch(examples)
         return choose_window(examples, self.windows_s, self.budget, context)
 
     def with_window_fixed(self) -> Recipe:
@@ -48,11 +59,13 @@ class Auto(Recipe):
     def fit(self, examples: Examples, context: Context) -> Fitted:
         dense, budget = _overlapping(examples), self.budget
         for _ in range(MAX_TRIALS_ON_BOARD):
-            choice = search_bank(dense, budget, context)
-            task = trained_task(dense, choice, context.seed).replace(trigger=examples.task.trigger)
-            task = _guarded(task, examples)
+            choice = search_bank(dense, budget, context, needs_margin=bool(self.min_recall))
+            table, model = fit_choice(dense, choice, context.seed)
+            point = self._operating_point(choice, table, model)
+            task = table.trained_task(point.model if point else model)
+            task = _guarded(task.replace(trigger=examples.task.trigger), examples)
             found = BankFindings.of(choice, examples)
-            fitted = Fitted(task, found, found.title, recipe=self.replace(budget=budget))
+            fitted = Fitted(task, found, found.title, point, self.replace(budget=budget))
             if not (context.is_final and context.chip_cost):
                 break
             smaller = self._smaller(budget, choice, context.chip_cost(task))
@@ -60,6 +73,16 @@ class Auto(Recipe):
                 break
             budget = smaller
         return fitted
+
+    def _operating_point(
+        self, choice: BankChoice, table: TrainingTable, model: Model
+    ) -> OperatingPoint | None:
+        if self.min_recall is None:
+            return None
+        tested, margins = choice.searched, choice.chosen.predicted[:, 0]
+        if not len(margins):
+            tested, margins = table.examples, model.margin(table.values)
+        return moved_threshold(model, table, tested, margins, self.min_recall)
 
     def _smaller(self, tried: Budget, choice: BankChoice, cost: ChipCost) -> Budget | None:
         """What to aim at next, if the board shows that the estimate was too low."""
@@ -77,7 +100,10 @@ class Auto(Recipe):
         return tried.replace(**aims) if aims else None
 
     def tables(self, result: TaskResult) -> list[ReportTable]:
-        return choice_tables(result.final.details, [fold.details for fold in result.folds])
+        return [
+            *choice_tables(result.final.details, [fold.details for fold in result.folds]),
+            *operating_tables(self.min_recall, result.final.operating_point),
+        ]
 
     def sections(self, result: TaskResult) -> list[Section]:
         return cost_section(result.final.details)

@@ -198,10 +198,8 @@ def held_out_table(result: TaskResult) -> ReportTable:
     if result.random_split:
         whole = result.random_split.count > result.held_out.count // 2
         methods["split at random" if whole else "one split at random"] = result.random_split
-    names = some([feature.name for feature in task.features])
     return scores_table(
-        f"{task.name}: {result.final.title or result.recipe.title} on {names}",
-        methods | result.baselines,
+        f"{task.name}: {result.recipe.heading(result.final)}", methods | result.baselines
     )
 
 

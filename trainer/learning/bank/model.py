@@ -1,4 +1,4 @@
-"""Turns the search's choice into a trained task."""
+"""Turns the search's choice into a model, and the table of its features."""
 
 import functools
 import re
@@ -6,12 +6,13 @@ import re
 import numpy as np
 
 from octavo.models.forms.linear import Linear
+from octavo.models.importers import import_estimator
 from octavo.models.model import Model
 from octavo.pipeline.outcome import Floats, Indices
 from octavo.pipeline.primitives import Primitive
 from octavo.pipeline.primitives.arithmetic import Sum
 from octavo.pipeline.primitives.dilated import MAX_BIASES, MAX_WEIGHT, Kernel, KernelBank
-from octavo.pipeline.task import Feature, Task
+from octavo.pipeline.task import Feature
 from octavo.trainer.data.examples import Examples
 from octavo.trainer.learning.bank.budget import MAX_TOTALS
 from octavo.trainer.learning.bank.pool import (
@@ -31,7 +32,7 @@ MAX_ROWS, MAX_SAMPLES = 8000, 10_000_000
 MAX_EXACT = 1 << 24
 
 
-def trained_task(examples: Examples, choice: BankChoice, seed: int) -> Task:
+def fit_choice(examples: Examples, choice: BankChoice, seed: int) -> tuple[TrainingTable, Model]:
     length, pool, options = window_length(examples), choice.pool, choice.chosen.options
     table = training_table(sample_rows(examples, min(MAX_ROWS, MAX_SAMPLES // length + 1), seed))
     kernels = options[options < len(pool.kernels)]
@@ -41,7 +42,7 @@ def trained_task(examples: Examples, choice: BankChoice, seed: int) -> Task:
     table, targets = table.select(plain), Targets.of(table.examples)
     if choice.chosen.is_forest:
         rows = np.arange(len(table.values))
-        return table.trained_task(fit_forest(table.values, targets, rows, seed))
+        return table, import_estimator(fit_forest(table.values, targets, rows, seed))
 
     chosen = [pool.kernels[at] for at in kernels]
     counted = count_kernels(table.examples, chosen, pool.biases[kernels])
@@ -61,7 +62,7 @@ def trained_task(examples: Examples, choice: BankChoice, seed: int) -> Task:
     form = _rounded(form)
     bias = _rounded(targets.values.mean(axis=0) - form @ table.values.mean(axis=0), digits=9)
     linear = Linear(weights=form, bias=bias)
-    return table.trained_task(Model(n_features=form.shape[1], classes=targets.classes, form=linear))
+    return table, Model(n_features=form.shape[1], classes=targets.classes, form=linear)
 
 
 def _mixing(weights: Floats, columns: Columns) -> Floats:

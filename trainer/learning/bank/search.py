@@ -66,6 +66,7 @@ class Contestant:
     share: float
     cost: Footprint
     # By row, from the inner folds. Empty if there were none.
+    predicted: Floats
     losses: Floats
     errors: Floats
 
@@ -81,6 +82,8 @@ class BankChoice:
     contestants: list[Contestant]
     chosen: Contestant
     was_hurried: bool
+    # The rows of the contestants' predictions.
+    searched: Examples
 
 
 @dataclass(frozen=True)
@@ -124,7 +127,10 @@ def choose_window(
     return next(good, examples)
 
 
-def search_bank(examples: Examples, budget: Budget, context: Context) -> BankChoice:
+def search_bank(
+    examples: Examples, budget: Budget, context: Context, needs_margin: bool = False
+) -> BankChoice:
+    """A forest's folds give only its answers, so it is left out if the model `needs_margin`."""
     is_hurried = context.is_out_of_time()
     with one_thread():
         sizes = (QUICK_POOL_SIZE, MAX_QUICK_ROWS) if is_hurried else (POOL_SIZE, MAX_ROWS)
@@ -151,8 +157,8 @@ def search_bank(examples: Examples, budget: Budget, context: Context) -> BankCho
             predicted[tested] = fold[at][-1]
         cost = costs.total(options, is_forest)
         losses, errors = sample.targets.losses(predicted), sample.targets.errors(predicted)
-        scores = (losses, errors) if folds else (losses[:0], errors[:0])
-        if len(options):
+        scores = [each[: len(each) if folds else 0] for each in (predicted, losses, errors)]
+        if len(options) and not (is_forest and needs_margin):
             contestants.append(Contestant(options, is_forest, share, cost, *scores))
     if not any(each.share <= 1 and not each.is_forest for each in contestants):
         raise OctavoError(
@@ -163,7 +169,14 @@ def search_bank(examples: Examples, budget: Budget, context: Context) -> BankCho
     chosen = _choose(contestants, sample.table.examples)
     fixed = Footprint(*model.fixed)
     return BankChoice(
-        sample.pool, sample.table.names, settings, fixed, contestants, chosen, is_hurried
+        sample.pool,
+        sample.table.names,
+        settings,
+        fixed,
+        contestants,
+        chosen,
+        is_hurried,
+        sample.table.examples,
     )
 
 
