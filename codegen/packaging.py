@@ -9,8 +9,11 @@ from octavo.codegen.c.tables import initialisers
 from octavo.codegen.c.templates import render
 from octavo.codegen.model.compiler import CompiledModel
 from octavo.pipeline.description import Description
+from octavo.pipeline.sensors import check_sources, sensor_of
+from octavo.pipeline.sensors.readout import Readout, plan_readout
 
 Layout = Literal["flat", "arduino", "platformio"]
+WIRE_BUFFER_BYTES = 32
 
 
 def model_sketch(compiled: CompiledModel, row: np.ndarray) -> str:
@@ -25,7 +28,18 @@ def model_sketch(compiled: CompiledModel, row: np.ndarray) -> str:
 
 
 def pipeline_sketch(description: Description, name: str) -> str:
-    return render("stream/pipeline.ino.j2", name=name, description=description)
+    readout = _wire_readout(description)
+    return render("stream/pipeline.ino.j2", name=name, description=description, readout=readout)
+
+
+def _wire_readout(description: Description) -> Readout | None:
+    """How to read the I2C sensor that a board's settings name, if Arduino's Wire can."""
+    check_sources(description)
+    sensors = (sensor_of(own.get("source", "adc")) for own in description.hardware.values())
+    sensor = next(filter(None, sensors), None)
+    if sensor is None or any(read.length > WIRE_BUFFER_BYTES for read in sensor.reads):
+        return None
+    return plan_readout(sensor, description)
 
 
 def package(files: dict[str, str], name: str, sketch: str, layout: Layout) -> dict[str, str]:

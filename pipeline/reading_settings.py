@@ -23,6 +23,8 @@ class Reading(Schema):
     # The headings of the label or target, and of what groups the splits.
     label: str | None = None
     subject: str | None = None
+    # What labels a data folder's recordings where nothing else does: their folders' or own names.
+    labels_from: Literal["folders", "files", "nothing"] | None = None
     # If given, the only labels allowed, as they are to be spelled.
     labels: tuple[str, ...] = ()
     # The numeric targets that stand for a regressor's scores of 0 and 1.

@@ -5,7 +5,7 @@ import hashlib
 import itertools
 import math
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -27,6 +27,7 @@ from octavo.recordings.matching import (
     intervals_by_file,
     spellings,
 )
+from octavo.recordings.named_labels import named_label
 from octavo.recordings.source import NotARecording, Source, Texts
 from octavo.recordings.units import key
 
@@ -137,11 +138,18 @@ def read_data(
     for file in files:
         try:
             sources[file] = read_source(file, description)
-            notes += sources[file].notes
         except NotARecording as error:
             if intervals[file] or (file == files[-1] and not sources):
                 raise
             notes.append(f"left out {error}")
+    notes += _file_notes(sources)
+
+    has_labels = any(each.labels is not None for each in sources.values()) or any(
+        each.label for own in intervals.values() for each in own
+    )
+    for file in sources if path.is_dir() and not has_labels else ():
+        if label := named_label(file, description.reading.labels_from):
+            intervals[file].append(Interval(file.name, label, place=str(file)))
 
     recordings: list[LabelledRecording] = []
     unlabelled = []
@@ -157,7 +165,8 @@ def read_data(
     if require_labels and kinds != {"anomaly"} and len(unlabelled) == len(sources):
         raise OctavoError(
             f"{path} has no labels: add a {LABELS} with the columns recording and label, or a "
-            "label column (`label` under [reading] in the project file names another)"
+            "label column (`label` under [reading] in the project file names another); "
+            "for a folder of each class, pass --reading labels_from=folders"
         )
     if 0 < len(unlabelled) < len(sources):
         notes.append(f"{path}: no labels for {_paths(unlabelled, folder)}")
@@ -166,6 +175,18 @@ def read_data(
     dataset = Dataset(_respelled(recordings, description, path), simulated, notes)
     _check_classes(dataset, description, path)
     return dataset
+
+
+def _file_notes(sources: dict[Path, Source]) -> list[str]:
+    """One logger leaves the same banner in every file, and that is said once."""
+    alike: dict[str, list[str]] = defaultdict(list)
+    for file, source in sources.items():
+        for note in source.notes:
+            alike[note.removeprefix(str(file))].append(note)
+    return [
+        first + f" (likewise in {len(others):,} more file{'s' * (len(others) > 1)})" * bool(others)
+        for first, *others in alike.values()
+    ]
 
 
 def _check_classes(dataset: Dataset, description: Description, path: Path) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from octavo.cli.display import print_json, say
-from octavo.cli.options import AsJson, Force
+from octavo.cli.options import AsJson, Force, Sensor
 
 
 def command(
@@ -25,6 +25,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="What the files do not say, as in label=diagnosis."),
     ] = None,
+    sensor: Sensor = None,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -35,7 +36,7 @@ def command(
 
     place = output or place
     path = place if place.suffix == ".toml" else place / "project.toml"
-    starter = starter_project(trigger, data, parse_settings(reading or ()))
+    starter = starter_project(trigger, data, parse_settings(reading or ()), sensor)
     write_file(path, starter.text, force=force)
     for note in starter.notes:
         say(note)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from octavo.cli.display import CHECK_FAILED, progress, say
-from octavo.cli.options import AsJson, Force, Seed
+from octavo.cli.options import AsJson, Force, Seed, Sensor
 from octavo.cli.results import Report, Simulated, show
 
 AUTO = "auto"
@@ -22,6 +22,7 @@ def command(
         float | None,
         typer.Option(metavar="SECONDS", help="For auto: how much signal each decision sees."),
     ] = None,
+    sensor: Sensor = None,
     save_project: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Also write the project, as a project.toml to edit."),
@@ -94,6 +95,8 @@ def command(
         raise OctavoError("the model, the report and the project need different names")
     if window is not None and system != AUTO:
         raise OctavoError("--window is for auto; here, use --set trigger.length_s=SECONDS")
+    if sensor is not None and system != AUTO:
+        raise OctavoError("--sensor is for auto; a project names its sensor as a board's `source`")
     if system == AUTO and (search or exhaustive):
         raise OctavoError("auto has a search of its own; leave out --search and --exhaustive")
     measure, capacity = None, Capacity()
@@ -111,7 +114,7 @@ def command(
     if alarms:
         chosen["decision.alarms"] = alarms
     if system == AUTO:
-        project, dataset = auto_project(data, window, capacity, chosen, simulated)
+        project, dataset = auto_project(data, window, capacity, chosen, simulated, sensor)
     else:
         project, dataset = find_project(system, chosen, search or exhaustive), None
     project = with_features(project, features or ())

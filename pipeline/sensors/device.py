@@ -56,6 +56,8 @@ class FieldGroup(Schema):
     zero: float = 0.0
     counts_per_unit: float | None = Field(default=None, gt=0)
     ranges: tuple[MeasuringRange, ...] = ()
+    # The usual length of these numbers as a vector, in `unit`. It shows what unit a log is in.
+    usual: float | None = Field(default=None, gt=0)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -11,6 +11,7 @@ from octavo.pipeline.decisions.anomaly import Anomaly
 from octavo.pipeline.decisions.classify import Classify
 from octavo.pipeline.decisions.regress import Regress
 from octavo.pipeline.description import Description
+from octavo.pipeline.sensors import OTHER_SOURCES, shipped_sensors
 from octavo.pipeline.triggers.window import Row
 from octavo.recordings import Dataset, read_data
 from octavo.recordings.labels import as_number
@@ -35,15 +36,16 @@ def auto_project(
     capacity: Capacity | None = None,
     settings: Mapping[str, Any] | None = None,
     simulated: bool = False,
+    sensor: str | None = None,
 ) -> tuple[Project, Dataset]:
     """Labels give a classifier, numeric targets a regressor, and one label or none a detector.
 
     `settings` are those of `--set`. The data set's notes say how the files were taken.
     """
     settings = dict(settings or {})
-    keys = [key for key in settings if key.startswith(READING) and key.count(".") == 1]
+    keys = [key for key in settings if key.startswith(READING)]
     reading = {key.removeprefix(READING): settings.pop(key) for key in keys}
-    starter = _starter(data, reading)
+    starter, assumptions = _starter(data, reading, sensor)
     description = starter.description.replace(tasks=())
     is_table = isinstance(starter.description.tasks[0].trigger, Row)
     # Only a task tells the reader that rows need no times.
@@ -62,22 +64,26 @@ def auto_project(
     project = with_settings(project, settings)
     if project.description.replace(tasks=()) != description:
         dataset = read_data(data, project.description, simulated)
-    notes = [*_notes(project.description), *_task_notes(project.description, dataset, labels)]
+    notes = [*_notes(project.description), *assumptions]
+    notes += _task_notes(project.description, dataset, labels)
     return project, replace(dataset, notes=[*notes, *dataset.notes])
 
 
-def _starter(data: Path, reading: Mapping[str, Any]) -> Project:
-    """What `init` would write. Only a table's keeps its task."""
+def _starter(
+    data: Path, reading: Mapping[str, Any], sensor: str | None
+) -> tuple[Project, list[str]]:
+    """What `init` would write, and what it assumed. Only a table's keeps its task."""
 
-    def project(source: Path | None) -> Project:
-        return project_from_tables(tomllib.loads(starter_project(None, source, reading).text))
+    def project(source: Path | None) -> tuple[Project, list[str]]:
+        starter = starter_project(None, source, reading, sensor)
+        return project_from_tables(tomllib.loads(starter.text)), starter.assumptions
 
-    blank = project(None)
+    blank, _ = project(None)
     captured = captured_description(data, blank.description.replace(tasks=()))
     if captured is None:
         return project(data)
     task = offered_task(captured, 1 / captured.rate_hz)
-    return blank.replace(description=captured.replace(tasks=(task,)))
+    return blank.replace(description=captured.replace(tasks=(task,))), []
 
 
 def _table_project(starter: Project, data: Path, window_s: float | None) -> Project:
@@ -101,8 +107,14 @@ def _notes(description: Description) -> list[str]:
         for each in channels
         if (each.gain, each.zero) != (1, 0)
     ]
-    if scales:
-        notes.append(f"The board's counts are taken to mean: {'; '.join(scales)}.")
+    sources = [own.get("source", "adc") for own in description.hardware.values()]
+    if scales and all(source in OTHER_SOURCES for source in sources):
+        place = "analogue pins" if "adc" in sources else "serial port"
+        notes += [
+            f"The board's counts are taken to mean: {'; '.join(scales)}.",
+            f"It will read them from its {place}. For an I2C sensor, pass --sensor "
+            f"{' or '.join(shipped_sensors())}.",
+        ]
     return notes
 
 

@@ -73,8 +73,14 @@ def with_room_for_faults(description: Description) -> Description:
     if all((each.gain, each.zero) == (1, 0) for each in description.channels):
         return description
     low, high = WIDE_RANGE
-    channels = [each.replace(min_count=low, max_count=high) for each in description.channels]
-    hardware = {board: own | {"source": "serial"} for board, own in description.hardware.items()}
+    channels = [
+        each.replace(min_count=min(low, each.min_count), max_count=max(high, each.max_count))
+        for each in description.channels
+    ]
+    hardware = {
+        board: own | {"source": "serial"} if own["source"] == "adc" else own
+        for board, own in description.hardware.items()
+    }
     return description.replace(channels=channels, hardware=hardware)
 
 

@@ -1,19 +1,29 @@
 """Suggests the scale at which a column's values become counts. It never looks at labels."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from octavo.pipeline.channels import Channel
 from octavo.pipeline.outcome import Floats
 
-ADC_RANGE, WIDE_RANGE = (0, 1023), (-30_000, 30_000)
+ADC_RANGE, WIDE_RANGE, FULL_RANGE = (0, 1023), (-30_000, 30_000), (-32_767, 32_767)
 # The values seen fill under half of the range, as later ones may be larger.
 HEADROOM = 2.1
 WINDOW_SAMPLES = 50
 # Rounding then adds 1% to a window's deviation.
 MIN_DEVIATION_COUNTS = 2
 MIN_QUARTILE_COUNTS = 20
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    name: str
+    unit: str
+    # Its values in each file.
+    signals: list[Floats]
 
 
 def max_gain(signals: Sequence[Floats], are_rows: bool) -> float:

@@ -16,13 +16,14 @@ import numpy as np
 
 from octavo.common.errors import OctavoError
 from octavo.common.pages import templates_beside
+from octavo.common.wording import some
 from octavo.pipeline.channels import Channel
 from octavo.pipeline.description import Description
-from octavo.pipeline.outcome import Floats
 from octavo.pipeline.reading_settings import Reading
 from octavo.recordings import NumericColumns, read_signals, read_source
 from octavo.recordings.folders import required_files
 from octavo.recordings.matching import are_measurements, intervals_by_file, spellings
+from octavo.recordings.named_labels import likely_source, named_label
 from octavo.recordings.sampling import is_on_grid
 from octavo.recordings.source import NotARecording, Undeclared
 from octavo.recordings.undescribed import channel_names
@@ -33,10 +34,12 @@ from octavo.trainer.project.scales import (
     ADC_RANGE,
     WIDE_RANGE,
     WINDOW_SAMPLES,
+    Column,
     keeps_detail,
     max_gain,
     scaled,
 )
+from octavo.trainer.project.sensor_channels import every_field, sensor_channels, shipped_sensor
 
 TRIGGERS = ("window", "cycle", "row")
 DEFAULT_RATE_HZ = 100.0
@@ -56,40 +59,41 @@ _IDENTIFIER = re.compile(r"(.*[\s_-])?id", re.IGNORECASE)
 class Starter:
     text: str
     notes: list[str]
-
-
-@dataclass(frozen=True)
-class _Column:
-    heading: str
-    name: str
-    unit: str
-    # Its values in each file.
-    signals: list[Floats]
+    # Those of the notes that say how the data was taken, where it could have been otherwise.
+    assumptions: list[str]
 
 
 @dataclass(frozen=True)
 class _Survey:
-    columns: list[_Column]
+    columns: list[Column]
     reading: Reading
     rate_hz: float | None
     files: dict[Path, NumericColumns] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     labels: Counter[str] = field(default_factory=Counter)
+    assumptions: list[str] = field(default_factory=list)
 
 
 def starter_project(
-    trigger: str | None = None, data: Path | None = None, declared: Mapping[str, Any] | None = None
+    trigger: str | None = None,
+    data: Path | None = None,
+    declared: Mapping[str, Any] | None = None,
+    sensor_name: str | None = None,
 ) -> Starter:
     """Without a `trigger`, it is a window, or a row for a table of separate cases."""
     if trigger not in (None, *TRIGGERS):
         raise OctavoError(f"there is no trigger {trigger!r}; choose {', '.join(TRIGGERS)}")
-    reading = validated(Reading, dict(declared or {}), "--reading ")
+    reading = validated(Reading, _nested(declared or {}), "--reading ")
+    sensor = shipped_sensor(sensor_name) if sensor_name else None
+    if sensor and trigger not in (None, "window"):
+        raise OctavoError("--sensor starts a project with a window; leave out --trigger")
     if data is None:
-        sensor = _Column("sensor", "sensor", "", [np.array(ADC_RANGE, float)])
-        survey = _Survey([sensor], reading, reading.rate_hz or DEFAULT_RATE_HZ)
+        column = Column("sensor", "sensor", "", [np.array(ADC_RANGE, float)])
+        usual_hz = min(DEFAULT_RATE_HZ, (sensor and sensor.max_rate_hz) or math.inf)
+        survey = _Survey([column], reading, reading.rate_hz or usual_hz)
     else:
         survey = _survey(data, reading)
-    is_table = survey.rate_hz is None and not _are_traces(survey)
+    is_table = survey.rate_hz is None and not sensor and not _are_traces(survey)
     trigger, notes = trigger or ("row" if is_table else "window"), list(survey.notes)
     if trigger != "row" and survey.rate_hz is None:
         raise OctavoError(
@@ -98,7 +102,17 @@ def starter_project(
             "`octavo init --from DATA --trigger row`"
         )
     rate_hz = 1.0 if trigger == "row" else float(f"{survey.rate_hz:.4g}")
-    channels, on_pins = _channels(survey, trigger == "row", notes)
+    reading, assumptions, on_pins = survey.reading, survey.assumptions, False
+    if not sensor:
+        channels, on_pins = _channels(survey, trigger == "row", notes)
+    elif data is None:
+        channels = every_field(sensor)
+    else:
+        fitted = sensor_channels(sensor, survey.columns, reading)
+        channels, reading, assumptions = fitted.channels, fitted.reading, assumptions + fitted.notes
+    if data is not None:
+        names = ", ".join(channel.name for channel in channels)
+        notes += [f"Channels: {names}. Delete any that is no sensor.", *assumptions]
     named = sorted(survey.labels)[:MAX_LABELS_NAMED]
     if is_regression := are_measurements(survey.labels):
         notes.append("The labels are numbers, so the model is a regressor.")
@@ -110,7 +124,8 @@ def starter_project(
     context: dict[str, Any] = {
         "trigger": trigger,
         "rate_hz": rate_hz,
-        "reading": survey.reading.plain(exclude_defaults=True),
+        "reading": reading.plain(exclude_defaults=True),
+        "sensor": sensor_name,
         "channels": channels,
         "names": [channel.name for channel in channels],
         "on_pins": on_pins,
@@ -133,7 +148,17 @@ def starter_project(
         notes.append("The rows do not come at one steady rate, so resample is on.")
         text = _render(resample=True, **context)
         notes += _first_refusal(survey, description.replace(resample=True))
-    return Starter(text, notes)
+    return Starter(text, notes, assumptions)
+
+
+def _nested(declared: Mapping[str, Any]) -> dict[str, Any]:
+    """A key such as `units.ax` is one entry of a table."""
+    tables = {name: value for name, value in declared.items() if "." not in name}
+    for name, value in declared.items():
+        table, dot, entry = name.partition(".")
+        if dot and isinstance(earlier := tables.get(table, {}), dict):
+            tables[table] = earlier | {entry: value}
+    return tables
 
 
 def _survey(data: Path, reading: Reading) -> _Survey:
@@ -154,7 +179,7 @@ def _survey(data: Path, reading: Reading) -> _Survey:
     files = {path: each for path, each in files.items() if path not in others}
     tables = [dict(zip(each.headings, each.values.T, strict=True)) for each in files.values()]
     shared = [
-        _Column(heading, name, unit, [table[heading] for table in tables])
+        Column(heading, name, unit, [table[heading] for table in tables])
         for heading, name, unit in zip(first.headings, first.names, first.units, strict=True)
         if all(heading in table for table in tables)
     ]
@@ -165,20 +190,29 @@ def _survey(data: Path, reading: Reading) -> _Survey:
     renamed = {at: each.heading for at, each in zip(names, columns, strict=True) if at != each.name}
     notes = [*first.notes, *(f"left out {error}" for error in strays)]
     notes += [f"left out {path}, which has none of the usual columns" for path in others]
-    notes.append(f"Channels: {', '.join(names)}. Delete any that is no sensor.")
     if identifiers := [each.heading for each in shared if _is_identifier(each)]:
         notes.append(
             f"Left out as identifiers or counters: {', '.join(identifiers)}. "
             "If one tells subjects apart, name it as `subject` under [reading]."
         )
     rates = [each.rate_hz for each in files.values() if each.rate_hz]
+    labels, assumptions = _labels(data, paths, files, reading, names, notes), []
+    source = reading.labels_from or likely_source(paths)
+    if labels == Counter() and data.is_dir() and source in ("folders", "files"):
+        reading = reading.replace(labels_from=source)
+        labels = Counter(filter(None, (named_label(path, source) for path in paths)))
+        assumptions.append(
+            f"The labels are taken from the names of the {source}: {some(sorted(labels))}. "
+            "If those are no classes, pass --reading labels_from=nothing."
+        )
     return _Survey(
         [replace(each, name=name) for name, each in zip(names, columns, strict=True)],
         reading.replace(columns=reading.columns | renamed),
         statistics.median_low(rates) if rates else None,
         files,
         notes,
-        _labels(data, paths, files, reading, names, notes),
+        labels or Counter(),
+        assumptions,
     )
 
 
@@ -197,7 +231,8 @@ def _labels(
     reading: Reading,
     names: list[str],
     notes: list[str],
-) -> Counter[str]:
+) -> Counter[str] | None:
+    """None if they cannot be read."""
     found = Counter(at for each in files.values() if each.labels is not None for at in each.labels)
     channels = tuple(Channel(name=name) for name in names)
     reading = reading.replace(target_range=None)
@@ -209,7 +244,7 @@ def _labels(
         return Counter(filter(None, map(spelled.get, found.elements())))
     except OctavoError as error:
         notes.append(f"Before training, mend the labels: {error}")
-        return Counter()
+        return None
 
 
 def _are_traces(survey: _Survey) -> bool:
@@ -234,7 +269,7 @@ def _is_broken_up(survey: _Survey) -> bool:
     return gaps > 2 + MAX_GAP_SHARE * sum(len(each.values) for each in survey.files.values())
 
 
-def _is_identifier(column: _Column) -> bool:
+def _is_identifier(column: Column) -> bool:
     """Whether it is whole numbers that only ever rise, or that are named as an identifier."""
     if any(np.nan_to_num(values % 1).any() for values in column.signals):
         return False
