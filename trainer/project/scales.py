@@ -18,7 +18,7 @@ MIN_QUARTILE_COUNTS = 20
 
 
 @dataclass(frozen=True)
-class Column:
+class RecordedColumn:
     heading: str
     name: str
     unit: str

@@ -18,7 +18,7 @@ from octavo.trainer.project.scales import (
     FULL_RANGE,
     HEADROOM,
     WIDE_RANGE,
-    Column,
+    RecordedColumn,
     max_gain,
 )
 
@@ -53,7 +53,9 @@ def every_field(sensor: I2cSensor) -> list[Channel]:
     ]
 
 
-def sensor_channels(sensor: I2cSensor, columns: list[Column], reading: Reading) -> SensorChannels:
+def sensor_channels(
+    sensor: I2cSensor, columns: list[RecordedColumn], reading: Reading
+) -> SensorChannels:
     """The channels are named after the sensor's fields."""
     by_field = _by_field(sensor, columns, reading.columns)
     units: dict[str, str] = {}
@@ -77,9 +79,9 @@ def sensor_channels(sensor: I2cSensor, columns: list[Column], reading: Reading) 
 
 
 def _by_field(
-    sensor: I2cSensor, columns: list[Column], declared: Mapping[str, str]
-) -> dict[str, Column]:
-    found: dict[str, Column] = {}
+    sensor: I2cSensor, columns: list[RecordedColumn], declared: Mapping[str, str]
+) -> dict[str, RecordedColumn]:
+    found: dict[str, RecordedColumn] = {}
     for name in sensor.field_names:
         wanted = key(declared.get(name, name))
         matches = [each for each in columns if wanted in (key(each.heading), key(each.name))]
@@ -106,7 +108,7 @@ def _resembles(heading: str, field: str) -> bool:
     return bool(heading) and field.startswith(heading)
 
 
-def _which_column(sensor: I2cSensor, field: str, columns: Sequence[Column]) -> OctavoError:
+def _which_column(sensor: I2cSensor, field: str, columns: Sequence[RecordedColumn]) -> OctavoError:
     return OctavoError(
         f"which of {', '.join(each.heading for each in columns)} is the {sensor.name}'s {field}? "
         f"Name the column of each field that you use, as in --reading columns.{field}=HEADING"
@@ -114,7 +116,10 @@ def _which_column(sensor: I2cSensor, field: str, columns: Sequence[Column]) -> O
 
 
 def _logged_in(
-    sensor: I2cSensor, group: FieldGroup, own: dict[str, Column], declared: Mapping[str, str]
+    sensor: I2cSensor,
+    group: FieldGroup,
+    own: dict[str, RecordedColumn],
+    declared: Mapping[str, str],
 ) -> tuple[str, float | None]:
     """The columns' unit and, if that is the sensor's raw counts, the size of one."""
     stated = (
@@ -160,7 +165,7 @@ def _whole_range(name: str, group: FieldGroup, gain: float) -> Channel:
     return Channel(name=name, unit=group.unit, gain=gain, min_count=low, max_count=high)
 
 
-def _fitted(group: FieldGroup, own: dict[str, Column], unit: str) -> list[Channel]:
+def _fitted(group: FieldGroup, own: dict[str, RecordedColumn], unit: str) -> list[Channel]:
     """They share a gain. Ten bits are taken if they keep the detail, as they cost fewer cycles."""
     columns = [
         replace(each, signals=[_converted(at, unit, group.unit) for at in each.signals])

@@ -34,7 +34,7 @@ from octavo.trainer.project.scales import (
     ADC_RANGE,
     WIDE_RANGE,
     WINDOW_SAMPLES,
-    Column,
+    RecordedColumn,
     keeps_detail,
     max_gain,
     scaled,
@@ -65,7 +65,7 @@ class Starter:
 
 @dataclass(frozen=True)
 class _Survey:
-    columns: list[Column]
+    columns: list[RecordedColumn]
     reading: Reading
     rate_hz: float | None
     files: dict[Path, NumericColumns] = field(default_factory=dict)
@@ -88,7 +88,7 @@ def starter_project(
     if sensor and trigger not in (None, "window"):
         raise OctavoError("--sensor starts a project with a window; leave out --trigger")
     if data is None:
-        column = Column("sensor", "sensor", "", [np.array(ADC_RANGE, float)])
+        column = RecordedColumn("sensor", "sensor", "", [np.array(ADC_RANGE, float)])
         usual_hz = min(DEFAULT_RATE_HZ, (sensor and sensor.max_rate_hz) or math.inf)
         survey = _Survey([column], reading, reading.rate_hz or usual_hz)
     else:
@@ -179,7 +179,7 @@ def _survey(data: Path, reading: Reading) -> _Survey:
     files = {path: each for path, each in files.items() if path not in others}
     tables = [dict(zip(each.headings, each.values.T, strict=True)) for each in files.values()]
     shared = [
-        Column(heading, name, unit, [table[heading] for table in tables])
+        RecordedColumn(heading, name, unit, [table[heading] for table in tables])
         for heading, name, unit in zip(first.headings, first.names, first.units, strict=True)
         if all(heading in table for table in tables)
     ]
@@ -269,7 +269,7 @@ def _is_broken_up(survey: _Survey) -> bool:
     return gaps > 2 + MAX_GAP_SHARE * sum(len(each.values) for each in survey.files.values())
 
 
-def _is_identifier(column: Column) -> bool:
+def _is_identifier(column: RecordedColumn) -> bool:
     """Whether it is whole numbers that only ever rise, or that are named as an identifier."""
     if any(np.nan_to_num(values % 1).any() for values in column.signals):
         return False
