@@ -9,7 +9,7 @@ from typing import ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from octavo.common.arrays import ArraySchema, Cube, Vector, require, require_shape
+from octavo.common.arrays import ArraySchema, Cube, Matrix, Vector, require, require_shape
 from octavo.common.schema import Family
 from octavo.models.forms import Form, in_blocks
 from octavo.models.links import sigmoid
@@ -172,6 +172,37 @@ class ChannelAffine(NetworkLayer):
 
     def apply(self, *inputs: np.ndarray) -> np.ndarray:
         return inputs[0] * self.scale + self.shift
+
+
+class StepAffine(NetworkLayer):
+    """A scale and a shift for each channel at each step, as from a scaler fitted on flat rows."""
+
+    kind: Literal["step_affine"] = "step_affine"
+    scale: Matrix
+    shift: Matrix
+
+    def shape(self, *inputs: TensorShape) -> TensorShape:
+        require_shape("scale", self.scale, *inputs[0])
+        require_shape("shift", self.shift, *inputs[0])
+        return inputs[0]
+
+    def apply(self, *inputs: np.ndarray) -> np.ndarray:
+        return inputs[0] * self.scale + self.shift
+
+
+class StepGather(NetworkLayer):
+    """Steps in any order, with repeats: for reflected padding, or to broadcast a mean."""
+
+    kind: Literal["gather"] = "gather"
+    steps: tuple[int, ...] = Field(min_length=1, max_length=MAX_SPAN)
+
+    def shape(self, *inputs: TensorShape) -> TensorShape:
+        steps, channels = inputs[0]
+        require(0 <= min(self.steps) <= max(self.steps) < steps, f"there are only {steps} steps")
+        return TensorShape(len(self.steps), channels)
+
+    def apply(self, *inputs: np.ndarray) -> np.ndarray:
+        return inputs[0][:, list(self.steps)]
 
 
 class Rectifier(NetworkLayer):

@@ -9,7 +9,7 @@ from octavo.models.forms.composite import Composite
 from octavo.models.forms.derived import Derived
 from octavo.models.forms.kernel import KernelMachine
 from octavo.models.forms.neighbours import Neighbours
-from octavo.models.forms.network import ChannelAffine, Network
+from octavo.models.forms.network import ChannelAffine, Network, StepAffine
 from octavo.models.forms.quadratic import Quadratic
 from octavo.models.forms.trees import TreeEnsemble, as_compared
 from octavo.models.importers.readings import shortest_decimals
@@ -105,7 +105,7 @@ def _rows_before(
 
 def denormalised(network: Network, rows: np.ndarray) -> np.ndarray:
     """The inputs that become these rows, if the network's first layer normalises them."""
-    if not isinstance(first := network.layers[0], ChannelAffine):
+    if not isinstance(first := network.layers[0], ChannelAffine | StepAffine):
         return rows
     scale = np.where(np.abs(first.scale) > 1 / FAR, first.scale, 1)
     tensor = ((network.as_tensor(rows) - first.shift) / scale).clip(-FAR, FAR)

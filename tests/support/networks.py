@@ -12,6 +12,8 @@ from octavo.models.forms.network import (
     Pooling,
     Rectifier,
     Squashing,
+    StepAffine,
+    StepGather,
 )
 from octavo.models.model import Model
 
@@ -121,6 +123,15 @@ def squashed():
     net = Builder(16, 1).convolution(4, 2).then(Squashing(function="tanh"))
     net.pooling("max", 3, stride=2, padding=(1, 1))
     return net.then(Squashing(function="sigmoid"))
+
+
+def rearranged():
+    """Scaled at each step, less its mean, and reflected at both ends."""
+    net = Builder(8, 2)
+    scale, shift = net.random.normal(size=(2, 8, 2))
+    net.then(StepAffine(scale=scale, shift=shift)).pooling("average").affine()
+    net.then(StepGather(steps=[0] * 8), Addition(other=1), StepGather(steps=[2, 1, *range(8), 6]))
+    return net.convolution(3, 3).then(Rectifier())
 
 
 def made_up(seed):

@@ -96,7 +96,8 @@ def random_graph(seed):
 
     def step(shape):
         rank, noise = len(shape), random.normal
-        axis, kind = int(random.integers(1, rank)), random.integers(15)
+        axis, kind = int(random.integers(1, rank)), random.integers(17)
+        others = shape[:axis] + shape[axis + 1 :]
         kernel = [1] * (rank - 3) + [pick(1, 2, 3, 3)]
         if kind <= 2 and rank > 2:
             groups = pick(1, 1, shape[1])
@@ -119,7 +120,9 @@ def random_graph(seed):
             start, end = pick(0, 0, 1, 2, -1), pick(99, 99, -1, -2)
             graph.then("Slice", [start], [end], [axis], [pick(1, 1, 1, 2)])
         elif kind == 8:
-            graph.then("Pad", [pick(0, 1, 2, -1), pick(0, 1)], "", [axis])
+            before = pick(0, 1, 2, -1)
+            mode = pick("constant", "edge") if before >= 0 else "constant"
+            graph.then("Pad", [before, pick(0, 1)], "", [axis], mode=mode)
         elif kind == 9:
             graph.then("MatMul", noise(size=(shape[-1], pick(1, 3, shape[-1]))))
         elif kind == 10:
@@ -131,6 +134,11 @@ def random_graph(seed):
             graph.then("BatchNormalization", *noise(size=(3, shape[1])), [0.5] * shape[1])
         elif kind == 13:
             graph.then("Clip", pick("", -0.5, 0.0, 0.2), pick("", 0.7))
+        elif kind == 14:
+            graph.then("PRelu", noise(size=[pick(1, length) for length in shape[1:]]))
+        elif kind == 15:
+            alike = (name for name, own in seen if own[:axis] + own[axis + 1 :] == others)
+            graph.then("Concat", pick(*alike), axis=axis)
         else:
             graph.then(pick("Add", "Sub"), pick(*(name for name, own in seen if own == shape)))
 

@@ -64,7 +64,7 @@ def reduced_axes(node: Node) -> tuple[int, ...]:
     return normalize_axis_tuple(node.setting("axes", 1) or tuple(everything), rank)
 
 
-@operator("Abs", "And", "Ceil", "Equal", "Exp", "Floor", "Greater", "Less", "Not", "Pow")
+@operator("And", "Ceil", "Equal", "Exp", "Floor", "Greater", "Less", "Not", "Pow")
 @operator("Mod", "Reciprocal", "Sqrt", "Where", "ReduceL2", "ReduceProd")
 def fold(node: Node, net: Builder) -> Value:
     require(is_constant(node), "it is supported only on constants")
@@ -97,7 +97,7 @@ def _range(node: Node, net: Builder) -> Value:
     return np.arange(start, limit, delta).astype(node.constant(0).dtype)
 
 
-@operator("Shape", after_ending=True)
+@operator("Shape", after_ending=True, takes_joined=True)
 def _shape(node: Node, net: Builder) -> Value:
     part = slice(node.attributes.get("start"), node.attributes.get("end"))
     return np.array(node.value(0).shape[part], np.int64)

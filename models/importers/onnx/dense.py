@@ -1,13 +1,14 @@
 """Products with a constant matrix."""
 
 from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 
 from octavo.common.arrays import require
 from octavo.models.importers.onnx.elementwise import add, affine
 from octavo.models.importers.onnx.graph import Node, operator
-from octavo.models.importers.onnx.tracing import Builder, Traced, Value
+from octavo.models.importers.onnx.tracing import Builder, Joined, Traced, Value
 
 
 def _transposed(value: Value) -> Value:
@@ -28,16 +29,18 @@ def _product(net: Builder, first: Value, second: Value) -> Value:
     if not isinstance(first, Traced):
         net.reserve((*first.shape, *second.shape[1:]))
         return first @ second
+    if isinstance(first, Joined):
+        return reduce(partial(add, net), [_product(net, part, second) for part in first.parts()])
     product = net.dense(first, np.atleast_2d(second.T).astype(float))
     return product if second.ndim == 2 else replace(product, index=product.index[..., 0])
 
 
-@operator("MatMul")
+@operator("MatMul", takes_joined=True)
 def _matmul(node: Node, net: Builder) -> Value:
     return _product(net, node.value(0), node.value(1))
 
 
-@operator("Gemm")
+@operator("Gemm", takes_joined=True)
 def _gemm(node: Node, net: Builder) -> Value:
     def scaled(value: Value, name: str) -> Value:
         factor = node.attributes.get(name, 1.0)

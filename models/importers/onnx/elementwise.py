@@ -99,7 +99,14 @@ def _traced_and_constant(node: Node) -> tuple[Traced, np.ndarray]:
 
 @operator("Mul")
 def _multiply(node: Node, net: Builder) -> Value:
-    return fold(node, net) if is_constant(node) else affine(net, *_traced_and_constant(node))
+    if is_constant(node):
+        return fold(node, net)
+    require(
+        not all(isinstance(value, Traced) for value in node.inputs),
+        "it multiplies two values that both depend on the input, as SiLU and attention do. "
+        "So does an LSTM or GRU from Keras on PyTorch: export that with KERAS_BACKEND=tensorflow",
+    )
+    return affine(net, *_traced_and_constant(node))
 
 
 @operator("Div")
@@ -132,9 +139,22 @@ def _one_number(constant: np.ndarray, value: Traced) -> float:
 @operator("Relu", "LeakyRelu", "PRelu")
 def _rectifier(node: Node, net: Builder) -> Value:
     slope = node.attributes.get("alpha", 0.01 if node.operator == "LeakyRelu" else 0)
-    if node.operator == "PRelu":
-        slope = _one_number(node.constant(1), node.traced())
-    return _apply(net, node.traced(), Rectifier(slope=slope))
+    slopes = node.constant(1) if node.operator == "PRelu" else np.array(slope)
+    return _rectified(net, node.traced(), slopes.astype(float))
+
+
+@operator("Abs")
+def _absolute(node: Node, net: Builder) -> Value:
+    return fold(node, net) if is_constant(node) else _rectified(net, node.traced(), np.array(-1))
+
+
+def _rectified(net: Builder, value: Traced, slopes: np.ndarray) -> Value:
+    """With these slopes below zero."""
+    require(np.broadcast_shapes(slopes.shape, value.shape) == value.shape, "it has too many slopes")
+    if 0 <= slopes.min() == slopes.max() <= 1:
+        return _apply(net, value, Rectifier(slope=slopes.min()))
+    positive = _apply(net, value, Rectifier())
+    return add(net, affine(net, value, slopes), affine(net, positive, 1 - slopes))
 
 
 @operator("Sigmoid", "Tanh")

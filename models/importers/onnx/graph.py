@@ -21,7 +21,6 @@ NUMBER_TYPES = {1: "f4", 2: "u1", 3: "i1", 5: "i2", 6: "i4", 7: "i8", 9: "?", 10
 
 @dataclass(frozen=True)
 class Node:
-    title: str
     operator: str
     opset: int
     inputs: list[Value | None]
@@ -63,14 +62,21 @@ Lowering = Callable[[Node, Builder], Value | tuple[Value | None, ...]]
 Function = TypeVar("Function", bound=Lowering)
 OPERATORS: dict[str, Lowering] = {}
 _AFTER_ENDING: set[str] = set()
+_TAKES_JOINED: set[str] = set()
 
 
-def operator(*names: str, after_ending: bool = False) -> Callable[[Function], Function]:
-    """With `after_ending`, it keeps a value's `ending`, so it may follow a softmax."""
+def operator(
+    *names: str, after_ending: bool = False, takes_joined: bool = False
+) -> Callable[[Function], Function]:
+    """With `after_ending`, it keeps a value's `ending`, so it may follow a softmax.
+
+    With `takes_joined`, its first input may be a Joined.
+    """
 
     def register(lowering: Function) -> Function:
         OPERATORS.update(dict.fromkeys(names, lowering))
         _AFTER_ENDING.update(names if after_ending else ())
+        _TAKES_JOINED.update(names if takes_joined else ())
         return lowering
 
     return register
@@ -126,17 +132,18 @@ def _title(node: Any) -> str:
 
 def lower_node(proto: Any, opset: int, values: dict[str, Value], net: Builder) -> None:
     _check_against_schema(proto, opset)
-    for name in filter(None, proto.input):
-        require(name in values, f"no earlier node gives its input {quoted(name)}")
+    for position, name in enumerate(proto.input):
+        require(not name or name in values, f"no earlier node gives its input {quoted(name)}")
+        stays_joined = position == 0 and proto.op_type in _TAKES_JOINED
+        if isinstance(given := values.get(name), Joined) and not stays_joined:
+            values[name] = net.merged(given)
     inputs = [values[name] if name else None for name in proto.input]
     for value in inputs:
         net.reserve(() if value is None else value.shape)
-        if isinstance(value, Joined) and proto.op_type not in ("Gather", "Slice", "Shape"):
-            raise ValueError(value.problem)
         if isinstance(value, Traced) and value.ending and proto.op_type not in _AFTER_ENDING:
             raise ValueError(f"it follows a {value.ending}, which must end the network")
     attributes = {each.name: _attribute(each) for each in proto.attribute}
-    node = Node(_title(proto), proto.op_type, opset, inputs, proto.output, attributes, values)
+    node = Node(proto.op_type, opset, inputs, proto.output, attributes, values)
     results = OPERATORS[node.operator](node, net)
     for name, result in zip(
         proto.output, results if isinstance(results, tuple) else (results,), strict=False

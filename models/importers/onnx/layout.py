@@ -21,16 +21,14 @@ def moves(*names: str, keeps_all: bool = True) -> Callable[[Move], Move]:
     """Registers a function of the first input's array. Without `keeps_all`, it picks or adds."""
 
     def register(move: Move) -> Move:
-        @operator(*names, after_ending=keeps_all)
+        @operator(*names, after_ending=keeps_all, takes_joined=True)
         def lower(node: Node, net: Builder) -> Value:
             value = node.value(0)
             if not isinstance(value, Traced):
                 return move(node, value, net)
             index = np.asarray(move(node, value.index, net))
-            moved = (
-                value.picked(index) if isinstance(value, Joined) else replace(value, index=index)
-            )
-            return moved if keeps_all else net.narrowed(moved)
+            moved = Joined.of(index) if isinstance(value, Joined) else replace(value, index=index)
+            return moved if keeps_all or isinstance(moved, Joined) else net.narrowed(moved)
 
         return move
 
@@ -138,7 +136,7 @@ def _pad(node: Node, array: np.ndarray, net: Builder) -> np.ndarray:
     mode, fill = node.attributes.get("mode", "constant"), node.setting("value", 2, 0)
     require(mode in ("constant", "edge", "reflect", "wrap"), "its mode is unknown")
     if not is_constant(node):
-        require(mode == "constant" and not np.any(fill), "only padding with zeros is supported")
+        require(mode != "constant" or not np.any(fill), "only padding with zeros is supported")
         fill = ZERO
     pads = np.zeros((array.ndim, 2), int)
     axes = normalize_axis_tuple(node.setting("axes", 3, range(array.ndim)), array.ndim)
@@ -158,9 +156,7 @@ def _concat(node: Node, net: Builder) -> Value:
     if is_constant(node):
         return np.concatenate(cast(list[np.ndarray], values), node.attributes["axis"])
     index = np.concatenate(list(map(_in_any_tensor, values)), node.attributes["axis"])
-    joined = Joined(0, index, title=node.title)
-    tensors = {value.tensor for value in values if isinstance(value, Traced)}
-    return joined.picked(index) if len(tensors) == 1 else joined
+    return Joined.of(index)
 
 
 def _in_any_tensor(value: Value) -> np.ndarray:

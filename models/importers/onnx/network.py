@@ -189,8 +189,6 @@ def _traced(proto: Any, signature: Signature, layout: InputLayout | None) -> tup
                 with contextlib.suppress(OctavoError):
                     return _traced(proto, signature, guess)
         raise
-    if isinstance(output, Joined):
-        raise OctavoError(output.problem)
     if not isinstance(output, Traced):
         raise OctavoError("the network's output does not depend on its input's values")
     return net, output
@@ -199,6 +197,7 @@ def _traced(proto: Any, signature: Signature, layout: InputLayout | None) -> tup
 def _import(proto: Any, signature: Signature, task: Task | None) -> OnnxNetwork:
     net, output = _traced(proto, signature, None)
     try:
+        output = net.merged(output) if isinstance(output, Joined) else output
         if output.index.size % signature.batch:
             raise RowsMixed
         wanted = first_row(output.index.reshape(signature.batch, -1))

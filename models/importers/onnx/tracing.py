@@ -17,10 +17,14 @@ import numpy as np
 from octavo.common.arrays import require
 from octavo.models.forms.network import (
     MAX_TENSOR,
+    Addition,
+    ChannelAffine,
     Convolution,
     Flatten,
     NetworkLayer,
     SlidingLayer,
+    StepAffine,
+    StepGather,
     TensorShape,
 )
 from octavo.models.forms.recurrent_layer import RecurrentLayer, StepSelection
@@ -53,19 +57,23 @@ class Traced:
 class Joined(Traced):
     """Parts of several tensors, with `tensor * MAX_TENSOR` added to their positions.
 
-    One part may be picked out again, as PyTorch does for the last of several LSTM layers.
+    They are put into one tensor only when an operator needs that. A dense layer does not, and nor
+    does picking one part out again, as PyTorch does for the last of several LSTM layers.
     """
 
-    title: str = ""  # of the node that joined them
+    @staticmethod
+    def of(index: np.ndarray) -> Traced:
+        joined = Joined(0, index)
+        return parts[0] if len(parts := joined.parts()) == 1 else joined
 
-    @property
-    def problem(self) -> str:
-        return f"{self.title} joins different layers' outputs, which is not supported"
-
-    def picked(self, index: np.ndarray) -> Traced:
-        tensors = np.unique(index[index >= 0] // MAX_TENSOR)
-        require(len(tensors) == 1, self.problem)
-        return Traced(int(tensors[0]), np.where(index >= 0, index % MAX_TENSOR, index))
+    def parts(self) -> list[Traced]:
+        """They add up to it: each has zeros in the others' places."""
+        index, tensors = self.index, self.index // MAX_TENSOR
+        found = np.unique(tensors[index >= 0]).tolist()
+        require(found, "its result is empty, or only padding")
+        require(len(found) * index.size <= MAX_VALUES, "it joins too many layers' outputs")
+        others = np.minimum(index, ZERO)
+        return [Traced(n, np.where(tensors == n, index % MAX_TENSOR, others)) for n in found]
 
 
 Value = Traced | np.ndarray
@@ -91,10 +99,7 @@ class RowsMixed(ValueError):
 
 class NotSteps(ValueError):
     def __init__(self) -> None:
-        super().__init__(
-            "it works along other steps than the layers before it, or follows a dense layer or "
-            "a scaling that differs from step to step"
-        )
+        super().__init__("it works along other steps than the layers before it")
 
 
 def own_rows(index: np.ndarray) -> np.ndarray:
@@ -180,6 +185,7 @@ class Builder:
             return self._select_channels(tensor, columns), padding
         if not self._layout_is_known and self.shapes[tensor] == self.shapes[0]:
             raise LayoutFound(self._layout_for(wanted))
+        tensor, wanted = self._unflattened(tensor, wanted)
         width = self.shapes[tensor].channels
         steps, columns = wanted.max(axis=1) // width, wanted[0]
         columns = np.where(columns == ZERO, ZERO, columns % width)
@@ -208,6 +214,22 @@ class Builder:
         tensor = self.arrange(value.tensor, value.index[value.own][None])
         index = np.full(value.shape, OTHER_ROW)
         index[value.own] = self.positions(tensor)[0]
+        return Traced(tensor, index)
+
+    def merged(self, value: Joined) -> Traced:
+        """The same value, in one tensor that has the parts' channels side by side."""
+        parts = [self.narrowed(part) for part in value.parts()]
+        if len({self.shapes[part.tensor].steps for part in parts}) > 1:
+            parts = [Traced(*self._flattened(part.tensor, part.index)) for part in parts]
+        total = sum(self.shapes[part.tensor].channels for part in parts)
+        index, tensor, start = value.index.copy(), None, 0
+        for part in parts:
+            width, filled = self.shapes[part.tensor].channels, part.index >= 0
+            index[filled] = part.index[filled] // width * total + start + part.index[filled] % width
+            placed = self._select_channels(part.tensor, np.arange(total) - start)
+            tensor = placed if tensor is None else self.add(Addition(other=placed), tensor)
+            start += width
+        assert tensor is not None
         return Traced(tensor, index)
 
     def dense(self, value: Traced, weights: np.ndarray) -> Traced:
@@ -247,7 +269,7 @@ class Builder:
         return self._finals[tensor]
 
     def _layout_for(self, wanted: np.ndarray) -> InputLayout:
-        size, stride = self.shapes[0].size, abs(wanted[1].max() - wanted[0].max())
+        size, stride = self.shapes[0].size, np.median(np.abs(np.diff(wanted.max(axis=1))))
         if wanted.size == size:
             return InputLayout(len(wanted), wanted.shape[1], bool(stride < wanted.shape[1]))
         steps_last, channels_last = self.likely_layouts()
@@ -265,6 +287,20 @@ class Builder:
         tensor = self.add(Flatten(channels_first=channels_first), tensor)
         return tensor, by_channel if channels_first else wanted
 
+    def _unflattened(self, tensor: int, wanted: np.ndarray) -> tuple[int, np.ndarray]:
+        """Undoes a flattening that only served to scale each value by itself."""
+        source, scale, shift = tensor, np.ones(1), np.zeros(1)
+        while source and isinstance(layer := self.layers[source - 1], ChannelAffine):
+            scale, shift = scale * layer.scale, shift + scale * layer.shift
+            source = layer.reads(0)[0]
+        if source in (0, tensor) or not isinstance(layer := self.layers[source - 1], Flatten):
+            return tensor, wanted
+        positions = self.positions(source := layer.reads(0)[0])
+        places = (positions.T if layer.channels_first else positions).ravel()
+        order = np.argsort(places).reshape(positions.shape)
+        tensor = self.add(StepAffine(scale=scale[order], shift=shift[order]), source)
+        return tensor, np.where(wanted == ZERO, ZERO, places[wanted])
+
     def _select_channels(self, tensor: int, columns: np.ndarray) -> int:
         width = self.shapes[tensor].channels
         if np.array_equal(columns, np.arange(width)):
@@ -281,7 +317,7 @@ class Builder:
             return self.add(StepSelection(step=first), tensor)
         stride = int(steps[1]) - first
         if stride < 1 or (np.diff(steps) != stride).any():
-            raise NotSteps
+            return self.add(StepGather(steps=steps.tolist()), tensor)
         after = total - 1 - int(steps[-1])
         layer = self.layers[tensor - 1] if tensor else None
         if isinstance(layer, Convolution) and layer.source is not None:

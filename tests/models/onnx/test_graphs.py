@@ -94,13 +94,66 @@ def test_a_difference_of_the_input_may_come_before_the_first_convolution():
     assert_right(graph.model())
 
 
-def test_one_part_of_joined_layers_can_be_picked_out_and_both_cannot():
+def test_one_part_of_joined_layers_is_picked_out_at_no_cost():
     graph = scores(3)
     first = graph.last
     graph.then("Tanh").then("Concat", first, axis=0)
-    with pytest.raises(OctavoError, match=r"'concat2' \(operator Concat\) joins different layers"):
-        import_onnx(graph.model())
+    assert_right(graph.model())
     assert kinds(assert_right(graph.then("Gather", [1]).model())) == ["convolution"]
+
+
+def branches(taps):
+    graph = convolved().then("Relu")
+    return graph.last, graph.at("x").then("Conv", noise(2, 3, taps))
+
+
+def side_by_side():
+    first, graph = branches(3)
+    return graph.then("Concat", first, axis=1).then("Tanh").then("Conv", noise(2, 6, 14))
+
+
+def flattened_heads(then):
+    first, graph = branches(9)
+    second = graph.then("Flatten").last
+    return graph.at(first).then("Flatten").then("Concat", second, axis=1).then(then)
+
+
+def without_its_mean():
+    graph = Graph([1, 3, 16]).then("ReduceMean", [2])
+    mean = graph.last
+    return graph.at("x").then("Sub", mean).then("Conv", noise(2, 3, 16))
+
+
+def padded(mode):
+    graph = Graph([1, 16, 3]).then("Pad", [2, 3], "", [1], mode=mode)
+    return graph.then("Transpose", perm=[0, 2, 1]).then("Conv", noise(2, 3, 5), strides=[4])
+
+
+def standardised(*shape):
+    graph = Graph([1, *shape]).then("Sub", 5 * noise(*shape)).then("Div", np.exp(noise(*shape)))
+    return graph.then("Reshape", [1, 3, 16]).then("Conv", noise(2, 3, 5), strides=[4], pads=[2, 2])
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        side_by_side(),
+        flattened_heads("Identity").then("Gemm", noise(72, 2), noise(2)),
+        flattened_heads("Tanh").then("MatMul", noise(72, 2)),
+        convolved().then("PRelu", [[0.25], [-0.1], [0], [1.5]]).then("GlobalAveragePool"),
+        convolved().then("Abs").then("GlobalMaxPool"),
+        without_its_mean(),
+        *map(padded, ["edge", "reflect", "wrap"]),
+        standardised(3, 16),
+        standardised(48),
+    ],
+)
+def test_layers_that_are_built_from_others_reach_c(graph):
+    model = graph.model()
+    rows = noise(12, *assert_right(model).row_shape)
+    expected = runtime_outputs(model, rows)
+    values = compile_model(model, rows, task="regressor").predict(rows)
+    np.testing.assert_allclose(values, expected, 1e-3, 1e-3 * expected.std())
 
 
 def test_one_slope_may_be_a_weight():
@@ -200,7 +253,7 @@ def test_several_sigmoids_reach_c_as_values():
     [
         (scores(3).then("Erf"), {}, r"^node 'erf1' \(operator Erf\) is not supported$"),
         (scores(3).then("Relu", domain="custom"), {}, r"'relu1' \(operator Relu of 'custom'\)"),
-        (scores(6).then("Mul", "x"), {}, r"'mul1' \(operator Mul\).*must be a constant"),
+        (scores(6).then("Mul", "x"), {}, r"'mul1' \(operator Mul\).*KERAS_BACKEND=tensorflow"),
         (Graph([1, 1, 5, 5]).then("Conv", noise(2, 1, 3, 3)), {}, r"'conv0'.*along 2 axes"),
         (scores(3).then("Softmax").then("Mul", 2.0), {}, "follows a softmax"),
         (scores(3).then("Softmax", axis=0), {}, "over a single value"),

@@ -25,7 +25,7 @@ require_known_operators(onnx.GraphProto())  # which fills OPERATORS
 STATED_LIMITS = re.compile(
     "only one is supported|supported only|not one of the ordinary|not an ordinary number"
     "|training mode|only padding with zeros|must be over all of a row|must be one matrix"
-    "|must be the same for all|gives a tie to the last|joins different|must be a constant"
+    "|must be the same for all|gives a tie to the last|must be a constant"
     "|it rounds the network|must come from the network's input|does not depend on its input"
     "|over a single value|along other steps|more than 4,194,304 values"
 )

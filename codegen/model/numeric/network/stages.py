@@ -22,6 +22,8 @@ from octavo.models.forms.network import (
     Pooling,
     Rectifier,
     Squashing,
+    StepAffine,
+    StepGather,
     TensorShape,
 )
 from octavo.models.forms.recurrent_layer import StepSelection
@@ -217,21 +219,18 @@ class Stages:
                 return replace(pooled, affine=view.affine)
             case Pooling():
                 return self._pooling(layer, self._stored(view))
-            case StepSelection():
+            case StepAffine():
+                return self._step_affine(layer, self._stored(view))
+            case StepSelection() | StepGather():
                 view = self._stored(view)
-                starts = np.array([layer.step])
+                starts = np.array(layer.steps if isinstance(layer, StepGather) else [layer.step])
                 return self._append(
                     NetworkStage.copy(view.tensor, starts, self._shape(view).channels)
                 )
             case Flatten():
                 return self._flattened(view, layer.channels_first)
             case Addition():
-                first, second = self._stored(view), self._stored(others[0])
-                stage = self._copy(first)
-                sources = first.tensor, second.tensor
-                return self._append(
-                    replace(stage, sources=sources, weights=stage.weights.repeat(2, axis=2))
-                )
+                return self._addition(view, *others)
         raise OctavoError(f"a network's layer of kind {layer.kind!r} cannot be compiled")
 
     def _copy(self, view: _View) -> NetworkStage:
@@ -271,6 +270,29 @@ class Stages:
             )
         before, moved = view.affine or (1, 0)
         return replace(view, affine=(scale * before, scale * moved + shift))
+
+    def _step_affine(self, layer: StepAffine, view: _View) -> _View:
+        stage, bias = self._copy(view), layer.shift
+        if view.tensor == 0 and not view.is_shared:
+            self.centre = self._middle
+            bias = bias + layer.scale * self.centre
+        weights = layer.scale[:, :, None, None, None]
+        return self._append(replace(stage, weights=weights, bias=bias, kernels=stage.starts))
+
+    def _addition(self, *terms: _View) -> _View:
+        """Each term's scale and shift become its weights and a share of the bias."""
+        views = [each if each.order is None else self._stored(each) for each in terms]
+        stage = self._copy(views[0])
+        ones = np.ones(stage.shape.channels)
+        scales, shifts = zip(*(each.affine or (ones, 0 * ones) for each in views), strict=True)
+        return self._append(
+            replace(
+                stage,
+                sources=tuple(each.tensor for each in views),
+                weights=np.transpose(scales)[None, :, :, None, None],
+                bias=np.sum(shifts, axis=0)[None],
+            )
+        )
 
     def _activation(self, layer: Nonlinearity, view: _View) -> _View:
         view = self._stored(view) if view.affine else view

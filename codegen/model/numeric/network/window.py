@@ -11,7 +11,7 @@ from octavo.codegen.model.numeric.network.scaling import MAX_UNITS, Scale
 from octavo.codegen.model.numeric.quantised import MIDDLE
 from octavo.codegen.model.numeric.samples import has_examples, is_diagonal
 from octavo.common.errors import OctavoError
-from octavo.models.forms.network import ChannelAffine, Network, TensorShape
+from octavo.models.forms.network import ChannelAffine, Network, StepAffine, TensorShape
 
 GUESSED_ROWS = 32
 MAX_INT16_EXPONENT, MAX_FLOAT_EXPONENT = 14, 120
@@ -80,7 +80,7 @@ def typical_windows(job: Job, form: Network) -> np.ndarray:
     noise = np.random.default_rng(0).normal(size=(GUESSED_ROWS, form.steps, form.channels))
     scale, shift = np.ones(1), np.zeros(1)
     for layer in form.layers:
-        if not isinstance(layer, ChannelAffine) or not layer.scale.all():
+        if not isinstance(layer, ChannelAffine | StepAffine) or not layer.scale.all():
             break
         scale, shift = layer.scale * scale, layer.apply(shift)
     return (noise - shift) / scale

@@ -24,7 +24,7 @@ from support.differential import assert_agrees, boundary_rows
 from support.networks import Builder
 from support.self_tests import with_table_reversed
 
-NETS = [networks.plain, networks.residual, networks.squashed]
+NETS = [networks.plain, networks.residual, networks.squashed, networks.rearranged]
 # Runs one integer pass by itself, and gives its scores and then the 16-bit pass's error bound.
 PROBE = """
 int16_t probe(const {T} *x, int32_t *results, uint8_t shift) {{
@@ -71,6 +71,7 @@ def test_a_made_up_net_agrees(seed):
     [
         (networks.plain, 3, "mega2560"),
         (networks.residual, 2, "mega2560"),
+        (networks.rearranged, 3, "mega2560"),
         (networks.squashed, None, "mega2560"),
         (networks.plain, 3, "pic18f4550"),
         (networks.residual, 3, "cortex-m0"),
@@ -97,7 +98,7 @@ def test_three_layers_on_3_by_64_samples_fit_an_uno():
 @pytest.mark.parametrize(
     ("net", "inputs"),
     [*((make(), "float32") for make in NETS), (networks.plain(), "int16")],
-    ids=["plain", "residual", "squashed", "int16"],
+    ids=["plain", "residual", "squashed", "rearranged", "int16"],
 )
 def test_each_integer_pass_keeps_within_its_bound(net, inputs):
     X = counts(net.rows(300)) if inputs == "int16" else net.rows(300)
