@@ -46,11 +46,15 @@ class ArraySchema(Schema):
         return hash(repr(self.plain()))
 
 
+def is_sparse(rows: Any) -> bool:
+    return hasattr(rows, "tocsr")
+
+
 def dense(matrix: Any) -> np.ndarray:
     if hasattr(matrix, "iloc") and matrix.ndim == 2:  # pandas' own missing value is no float
         columns = [column.to_numpy(float, na_value=np.nan) for _, column in matrix.items()]
         return np.array(columns).T
-    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix, dtype=float)
+    return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix, dtype=float)
 
 
 def require(condition: Any, problem: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from octavo.common.arrays import require
+from octavo.common.arrays import is_sparse, require
 from octavo.common.schema import Schema
 
 Category = bool | int | float | str | None
@@ -113,7 +113,7 @@ def unseen_label(labels: Any) -> Category:
 
 def encoded(categories: tuple[Categories, ...], rows: Any) -> Any:
     """Rows in the model's own column order, with codes in place of labels."""
-    if not categories or hasattr(rows, "tocsr"):
+    if not categories or is_sparse(rows):
         return rows
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf":
         return rows

@@ -4,14 +4,19 @@ import math
 from dataclasses import dataclass, replace
 
 from octavo.codegen.board.settings import Settings
-from octavo.codegen.stream.trace import decision_bytes, decision_bytes_per_s
+from octavo.codegen.stream.trace import (
+    check_hello_fits,
+    decision_bytes,
+    decision_bytes_per_s,
+    samples_bytes,
+)
 from octavo.common.errors import OctavoError
 from octavo.models.forms import Form
 from octavo.models.forms.dense import DenseNet
 from octavo.models.forms.linear import Linear
 from octavo.models.forms.network import Convolution, Network
 from octavo.models.forms.quadratic import Quadratic
-from octavo.models.forms.recurrent_layer import RecurrentLayer
+from octavo.models.forms.recurrent_layer import has_recurrent_layer
 from octavo.models.forms.trees import TreeEnsemble
 from octavo.pipeline.capture import frames
 from octavo.pipeline.capture.encoder import HELLO_S, hello_slices, rows_per_frame
@@ -29,6 +34,7 @@ MAX_BAUD_ERROR = 0.025
 MAX_LINE_USE = 0.85
 QUIET_LINE_USE = 0.1
 MIN_BEAT_BYTES = 16
+MAX_HELLO_SLICE = 200
 SMALL_RAM = 2048
 # A small model's time is estimated from its size. Others may take most of a second.
 QUICK_RATE_HZ = 500
@@ -81,22 +87,20 @@ def plan_schedule(description: Description, settings: Settings) -> Schedule:
     beat_ticks = max(1, int(rate_hz * ticks / BEAT_HZ))
     beat_hz = rate_hz * ticks / beat_ticks
 
-    compressed = layout.to_bytes()
-    slices = hello_slices(compressed)
-    if len(slices[0]) > 200 or len(layout.to_json()) >= frames.MAX_LAYOUT_BYTES:
-        raise OctavoError("the names of the channels and labels are too long for the hello")
+    check_hello_fits(layout, MAX_HELLO_SLICE)
+    slices = hello_slices(layout.to_bytes())
     rows = layout.feed[0] if layout.feed else rows_per_frame(layout)
-    samples_bytes = FRAMING_BYTES + rows * layout.row_bytes + 1
+    frame_bytes = samples_bytes(layout, rows)
     hello_bytes = FRAMING_BYTES + frames.HELLO.size + len(slices[0])
     hello_beats = min(200, max(2, int(HELLO_S * beat_hz / len(slices))))
     # Any other frame cuts a samples frame short, so it costs a second framing.
     bytes_per_s = (
-        rate_hz / rows * samples_bytes * clocked
+        rate_hz / rows * frame_bytes * clocked
         + beat_hz / hello_beats * (hello_bytes + FRAMING_BYTES)
         + clocked * sum(decision_bytes_per_s(lane) for lane in description.lanes)
     )
     line_use = _line_use(settings, bytes_per_s)
-    longest = max(samples_bytes, hello_bytes, *map(decision_bytes, description.lanes))
+    longest = max(frame_bytes, hello_bytes, *map(decision_bytes, description.lanes))
     beat_bytes = min(255, max(MIN_BEAT_BYTES, math.ceil(2 * bytes_per_s / beat_hz)))
     # Where RAM is plentiful, every lane can report at once without waiting for the line.
     burst = sum(map(decision_bytes, description.lanes)) * (settings.target.ram_bytes > SMALL_RAM)
@@ -186,7 +190,7 @@ def _decision_ms(lane: Lane) -> float:
 
 def _one_pass_ms(form: Form) -> float:
     """The time of a network's 16-bit pass."""
-    if not isinstance(form, Network) or any(isinstance(x, RecurrentLayer) for x in form.layers):
+    if not isinstance(form, Network) or has_recurrent_layer(form):
         return SLOW_QUEUE_MS
     products = sum(
         shape.steps * layer.weights.size + OUTPUT_PRODUCTS * shape.size

@@ -14,11 +14,12 @@ from octavo.codegen.c.text import check_name
 from octavo.codegen.model.emitter import INPUT_TYPES, MIN_TOLERANCE, Emitted, InputKind, Job
 from octavo.codegen.model.front import emit_with_front
 from octavo.codegen.model.header import model_files
+from octavo.common.arrays import is_sparse
 from octavo.common.errors import OctavoError
 from octavo.common.output import write_folder
 from octavo.models.files import EXPORT_ADVICE, load_estimator
 from octavo.models.importers import import_estimator
-from octavo.models.importers.answers import answerable, ask, is_sparse, sample, take
+from octavo.models.importers.answers import answerable, ask, sample, take
 from octavo.models.importers.check import check_import, require_absent_cells_are_zeros, same_answers
 from octavo.models.importers.onnx import OnnxNetwork, Task, import_onnx, is_onnx
 from octavo.models.importers.onnx.signature import as_numbers
@@ -171,9 +172,8 @@ def compile_model(
     job = Job(model, name, inputs, examples, exact, tolerance, small=optimise == "size")
     job = replace(job, soft_float=soft_float)
     notes = [estimator.signature.order] if isinstance(estimator, OnnxNetwork) else []
-    compiled = _compiled(
-        job, emit_with_front(job), *notes
-    )  # first, as it refuses a huge model quickly
+    # Before the check, as it refuses a huge model quickly.
+    compiled = _compiled(job, emit_with_front(job), *notes)
     if estimator is model:
         return compiled
     if isinstance(estimator, OnnxNetwork):

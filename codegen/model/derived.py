@@ -9,11 +9,11 @@ from octavo.codegen.c.templates import render
 from octavo.codegen.c.text import float_literal
 from octavo.codegen.model.emitter import Job
 from octavo.common.errors import OctavoError
+from octavo.models.c_types import INT16
 from octavo.models.categories import Categories
 from octavo.models.forms.derived import Derived, Term
 from octavo.models.forms.trees import FLOAT32_MAX
 
-INT16 = np.iinfo(np.int16)
 KEYS = {
     "float32": {"key_type": "uint32_t", "key_of": "OCTAVO_BITS"},
     "int16": {"key_type": "uint16_t", "key_of": "(uint16_t)"},

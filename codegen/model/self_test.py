@@ -6,8 +6,9 @@ from octavo.codegen.c.cfile import CFile
 from octavo.codegen.c.checksums import MULTIPLIER, table_checksums
 from octavo.codegen.c.templates import render
 from octavo.codegen.model.emitter import Job
+from octavo.models.c_types import nearest_int16
 from octavo.models.categories import on_categories
-from octavo.models.importers.made_up import INT16, made_up_rows
+from octavo.models.importers.made_up import made_up_rows
 
 SWITCH = "OCTAVO_SELF_TEST"
 MAX_ROWS = 12
@@ -109,7 +110,7 @@ def _towards_boundary(job: Job, near: np.ndarray, far: np.ndarray) -> np.ndarray
 def _as_taken(job: Job, rows: np.ndarray) -> np.ndarray:
     rows = on_categories(job.model.categories, rows)
     if job.inputs == "int16":
-        return rows.round().clip(INT16.min, INT16.max)
+        return nearest_int16(rows)
     return rows.astype(np.float32).astype(float)
 
 

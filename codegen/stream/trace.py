@@ -81,12 +81,11 @@ class FrameWriter:
 
 def trace_header(description: Description, name: str) -> str:
     layout = Layout.of(description, frames.TRACE_BOARD)
-    if len(layout.to_json()) >= frames.MAX_LAYOUT_BYTES:
-        raise OctavoError("the names of the channels and labels are too long for the hello")
+    check_hello_fits(layout)
     rows, ring_bytes = _rows_and_ring(description, layout)
     # A part of a state that is still being sent leaves room for the next step's frames.
     phases = sum(decision_bytes(lane) for lane in description.lanes if state_bytes(lane))
-    step = _samples_bytes(layout, rows) + phases
+    step = samples_bytes(layout, rows) + phases
     room = ring_bytes - step - sum(map(decision_bytes, description.lanes)) - STATE_FRAMING_BYTES
     state_parts = _state_parts(description, min(max(room, MIN_STATE_BYTES), FIRMWARE_STATE_BYTES))
     parameter = f"{name}_trace OCTAVO_RAM *trace"
@@ -161,8 +160,14 @@ def trace_bytes_per_s(description: Description) -> int:
     # Any other frame cuts a samples frame short, so it costs a second framing.
     repeated = len(slices) * (2 * FRAMING_BYTES + frames.HELLO.size + len(slices[0]))
     repeated += sum(state_bytes(lane) for lane in description.lanes) * 2
-    total = layout.rate_hz / rows * _samples_bytes(layout, rows) + repeated / HELLO_S
+    total = layout.rate_hz / rows * samples_bytes(layout, rows) + repeated / HELLO_S
     return math.ceil(total + sum(map(decision_bytes_per_s, description.lanes)))
+
+
+def check_hello_fits(layout: Layout, max_slice: float = math.inf) -> None:
+    first_slice = hello_slices(layout.to_bytes())[0]
+    if len(first_slice) > max_slice or len(layout.to_json()) >= frames.MAX_LAYOUT_BYTES:
+        raise OctavoError("the names of the channels and labels are too long for the hello")
 
 
 def decision_bytes(lane: Lane) -> int:
@@ -181,7 +186,7 @@ def _count_type(description: Description) -> str:
     return counter_type(max([row_bytes, *map(decision_bytes, description.lanes)]))
 
 
-def _samples_bytes(layout: Layout, rows: int) -> int:
+def samples_bytes(layout: Layout, rows: int) -> int:
     return FRAMING_BYTES + rows * layout.row_bytes + 1
 
 
@@ -196,9 +201,9 @@ def _rows_and_ring(description: Description, layout: Layout) -> tuple[int, int]:
     # A phase follows each sample of a recurrent net.
     most = 1 if recurrent else rows_per_frame(layout)
     needed = math.ceil(layout.rate_hz * (FRAMING_BYTES + 1) / MAX_FRAMING_BYTES_PER_S)
-    fitting = (RING_BYTES - others - _samples_bytes(layout, 0)) // layout.row_bytes
+    fitting = (RING_BYTES - others - samples_bytes(layout, 0)) // layout.row_bytes
     rows = min(most, max(needed, fitting))
-    written = others + _samples_bytes(layout, rows)
+    written = others + samples_bytes(layout, rows)
     # A long frame needs more COBS codes.
     return rows, max(RING_BYTES, written + written // MAX_COBS_BLOCK)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from octavo.models.c_types import nearest_int16
 from octavo.models.categories import on_categories
 from octavo.models.model import Model
 
@@ -36,7 +37,7 @@ def near_ties(model: Model, rows: np.ndarray, count: int = TIES) -> np.ndarray:
 def _whole_tie(model: Model, tie: np.ndarray) -> np.ndarray:
     """Rounding breaks a tie, so this is the nearest to one of many whole rows around it."""
     steps = np.random.default_rng(0).integers(-REACH, REACH + 1, (NEIGHBOURS, len(tie)))
-    rows = on_categories(model.categories, (tie.round() + steps).clip(-32768, 32767))
+    rows = on_categories(model.categories, nearest_int16(tie.round() + steps))
     if model.is_binary:
         margins = model.margin(rows) - model.threshold
     elif model.pairwise:
@@ -61,4 +62,4 @@ def slow_rows(model: Model, rows: np.ndarray, integers: bool) -> np.ndarray:
     if integers and model.classes:
         ties = np.reshape([_whole_tie(model, tie) for tie in ties], ties.shape)
     forced = np.vstack([ties, outliers]).clip(-EXTREME, EXTREME)
-    return forced.round().clip(-32768, 32767) if integers else forced
+    return nearest_int16(forced) if integers else forced

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from octavo.common.arrays import is_sparse
 from octavo.models.categories import decoded
 from octavo.models.forms.trees import FLOAT32_MAX
 from octavo.models.headings import in_order
@@ -29,10 +30,6 @@ def quietly() -> Iterator[None]:
     """A verbose estimator prints, and a command's standard output is for its result."""
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(sys.stderr):
         yield
-
-
-def is_sparse(rows: Any) -> bool:
-    return hasattr(rows, "tocsr")
 
 
 def take(rows: Any, indices: np.ndarray) -> Any:

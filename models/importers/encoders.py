@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from octavo.common.arrays import dense
+from octavo.common.arrays import dense, is_sparse
 from octavo.models.categories import as_label, unseen_label
-from octavo.models.importers.answers import is_sparse, quietly
+from octavo.models.importers.answers import quietly
 from octavo.models.importers.recoding import Others, Recoding
 from octavo.models.importers.registry import refuse
 from octavo.models.importers.transformers import MAX_DERIVED, Columns, transformer

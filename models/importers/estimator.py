@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from octavo.common.arrays import dense
+from octavo.common.arrays import dense, is_sparse
 from octavo.common.errors import OctavoError
 from octavo.common.schema import first_problem
 from octavo.models.categories import Categories
@@ -15,20 +15,13 @@ from octavo.models.forms.composite import Member
 from octavo.models.forms.trees import TreeEnsemble, as_compared
 from octavo.models.headings import in_order
 from octavo.models.importers.accepted import accepting_what_it_can, with_accepted_values
-from octavo.models.importers.answers import (
-    answerable,
-    as_fitted,
-    is_sparse,
-    quietly,
-    sample,
-    take,
-)
+from octavo.models.importers.answers import answerable, as_fitted, quietly, sample, take
 from octavo.models.importers.category_columns import find_categories
 from octavo.models.importers.columns import FLOAT64, Column
+from octavo.models.importers.preprocessing import inputs_and_form
 from octavo.models.importers.readings import shortest_decimals
 from octavo.models.importers.recoding import Vocabulary
 from octavo.models.importers.registry import Composition, Lowered, importer, labels_of
-from octavo.models.importers.stages import joined
 from octavo.models.importers.thresholds import (
     split_finer_than_float32,
     was_fitted_in_float32,
@@ -110,7 +103,7 @@ class _ModelReader:
             threshold=lowered.threshold,
             detector=lowered.detector,
             categories=self.categories,
-            **_stages(lowered, steps, columns, no_rows),
+            **_model_fields(lowered, steps, columns, no_rows),
         )
         model = accepting_what_it_can(model, columns)
         if self.rows is not None and (steps or lowered.wide_thresholds):
@@ -206,7 +199,7 @@ def too_finely_split(estimator: Any, n_features: int) -> int | None:
     return None
 
 
-def _stages(
+def _model_fields(
     lowered: Lowered, steps: list[Any], columns: list[Column], table: np.ndarray, given: Any = None
 ) -> dict[str, Any]:
     """A Model's `inputs` and `form`. `table` holds the example rows, and `given` their original."""
@@ -220,7 +213,7 @@ def _stages(
                 rows = step.transform(rows)
         return dense(rows)
 
-    return joined(lowered, columns, table, transform)
+    return inputs_and_form(lowered, columns, table, transform)
 
 
 def _for_rows(
@@ -239,7 +232,7 @@ def _for_rows(
         for column, dtype in zip(inputs, dtypes, strict=True)
     ]
     table = model.as_rows(rows)
-    return model.replace(**_stages(lowered, steps, _through(steps, columns), table, given))
+    return model.replace(**_model_fields(lowered, steps, _through(steps, columns), table, given))
 
 
 def _require_fitted(estimator: Any) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from octavo.models.c_types import nearest_int16
 from octavo.models.categories import on_categories
 from octavo.models.float_order import from_ordinal, to_ordinal
 from octavo.models.forms import Form
@@ -17,7 +18,6 @@ from octavo.models.inputs import Inputs
 from octavo.models.model import Model
 
 ROWS = 200
-INT16 = np.iinfo(np.int16)
 FAR = 1e30  # a threshold beyond this only parts the numbers from infinity or NaN
 MAX_MEMBERS = 20  # of a composite, that rows are made up from
 FEW_CATEGORIES = 8  # for a column whose model has not recorded them
@@ -31,7 +31,7 @@ def made_up_rows(model: Model, integers: bool = False) -> np.ndarray:
     """
     rows = _typical_rows(model)
     if integers:
-        return np.clip(rows.round(), INT16.min, INT16.max)
+        return nearest_int16(rows)
     return shortest_decimals(as_compared(rows))
 
 
@@ -45,7 +45,7 @@ def with_hard_cases(model: Model, rows: np.ndarray, integers: bool = False) -> n
         limits, after = thresholds[splits].clip(-FAR, FAR), splits % 2
         values = shortest_decimals(from_ordinal(to_ordinal(limits) + after))
         if integers:
-            values = np.clip(np.floor(limits) + after, INT16.min, INT16.max)
+            values = nearest_int16(np.floor(limits) + after)
         parts.append(rows.copy())
         parts[-1][np.arange(len(rows)), features[splits]] = values
     if isinstance(form, Derived):

@@ -96,8 +96,3 @@ def labels_of(estimator: Any, classes: Any = None) -> tuple[Label, ...]:
 def require_numeric_splits(estimator: Any) -> None:
     if np.any(getattr(estimator, "is_categorical_", None)):
         refuse(estimator, "categorical features")
-
-
-def require_one_output(estimator: Any, outputs: int) -> None:
-    if outputs != 1:
-        refuse(estimator, f"{outputs} outputs")

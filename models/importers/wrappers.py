@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from octavo.common.arrays import is_sparse
 from octavo.models.importers.registry import identity, refuse
 from octavo.models.importers.transformers import PIPELINES, Columns, flat_steps, transformer
 
@@ -18,7 +19,7 @@ class FeatureSubset:
     features: np.ndarray
 
     def transform(self, rows: Any) -> Any:
-        return (rows.tocsr() if hasattr(rows, "tocsr") else np.asarray(rows))[:, self.features]
+        return (rows.tocsr() if is_sparse(rows) else np.asarray(rows))[:, self.features]
 
 
 @transformer("FeatureSubset", library="octavo")

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from octavo.codegen.model.emitter import Job
+from octavo.models.c_types import INT16
 from octavo.models.forms.trees import FLOAT32_MAX, Tree, as_compared
-
-INT16 = np.iinfo(np.int16)
 
 
 @dataclass(eq=False)

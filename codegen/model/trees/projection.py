@@ -7,6 +7,7 @@ import numpy as np
 from octavo.codegen.c.templates import render
 from octavo.codegen.model.emitter import Emitted, Emitter, Job, check_fits
 from octavo.codegen.model.front import accepting_all, in_front_of, refusals
+from octavo.models.c_types import without_denormals
 from octavo.models.float_order import floor_float32
 from octavo.models.forms.trees import TreeEnsemble
 from octavo.models.inputs import Inputs
@@ -31,7 +32,7 @@ def emit_projected(job: Job, ensemble: TreeEnsemble, emit: Emitter) -> Emitted:
         "constants": _column_constants(inputs),
         "weights": np.hstack(_two_floats(affine.matrix[used].T)),
         "shifts": np.column_stack(_two_floats(affine.shift[used])),
-        "thresholds": _without_denormals(np.concatenate(sorted_lists))[:, None],
+        "thresholds": without_denormals(np.concatenate(sorted_lists))[:, None],
     }
     table_bytes = 4 * sum(table.size for table in tables.values())
     check_fits(table_bytes, "this model's projection")
@@ -80,10 +81,5 @@ def _column_constants(inputs: Inputs) -> np.ndarray:
 
 def _two_floats(values: np.ndarray, first: np.ndarray | None = None) -> list[np.ndarray]:
     """Two float32 whose sum holds 48 bits of each value."""
-    first = _without_denormals(values.astype(np.float32) if first is None else first)
-    return [first, _without_denormals(values - first)]
-
-
-def _without_denormals(values: np.ndarray) -> np.ndarray:
-    """SDCC's floats have none."""
-    return np.where(np.abs(values) < np.finfo(np.float32).tiny, 0, values).astype(float)
+    first = without_denormals(values.astype(np.float32) if first is None else first)
+    return [first, without_denormals(values - first)]

@@ -9,6 +9,7 @@ from octavo.codegen.c.cfile import CFile
 from octavo.codegen.c.tables import table
 from octavo.codegen.model.numeric.layer import Affine
 from octavo.codegen.model.numeric.plan import Op, Profile
+from octavo.models.c_types import without_denormals
 
 # Twice a float's rounding, which leaves room for the rounding of the bound itself.
 ROUNDING = 2.0**-23
@@ -86,5 +87,4 @@ class FloatLayers(Op):
 
 def float_table(c: CFile, name: str, values: np.ndarray) -> str:
     """Not through `c.table`, which counts towards an 8-bit chip's flash."""
-    flushed = np.where(np.abs(values) < np.finfo(np.float32).tiny, 0, values)
-    return c.define_as(name, table(name, "float", flushed))
+    return c.define_as(name, table(name, "float", without_denormals(values)))

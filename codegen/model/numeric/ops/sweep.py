@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from octavo.codegen.c.cfile import CFile
+from octavo.codegen.model.numeric.layer import MAX_DOT
 from octavo.codegen.model.numeric.ops import stepwise
 from octavo.codegen.model.numeric.ops.stepwise import MAX_WEIGHT, ChannelScaling, StepSource
 from octavo.codegen.model.numeric.plan import Buffer, Op, Pass, Profile, buffers, statements
@@ -16,7 +17,6 @@ from octavo.models.forms.recurrent_layer import Direction
 SUM_BITS = 20
 # What the hidden values may add to a sum. The inputs' part saturates at twice this.
 MAX_HIDDEN_SUM = 256
-MAX_DOT = 80  # OCTAVO_DOT_MAX
 PRODUCT_CYCLES, ROW_CYCLES, UNIT_CYCLES = 33, 110, 650
 
 

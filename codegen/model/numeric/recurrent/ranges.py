@@ -6,9 +6,9 @@ import numpy as np
 
 from octavo.codegen.model.emitter import Job
 from octavo.codegen.model.numeric.ops.stepwise import VALUE_LIMIT, ReadStep, ungrouped
+from octavo.models.c_types import nearest_int16
 from octavo.models.forms.network import ChannelAffine, Convolution, Network
 from octavo.models.forms.recurrent_layer import RecurrentLayer
-from octavo.models.importers.made_up import INT16
 
 # An input may go at least so far that it alone adds this much to some gate's sum. A gate is flat
 # from about 10. A wider range would cost precision.
@@ -70,7 +70,7 @@ class InputRanges:
         windows = (self.centre + signal * scale).clip(low, high)
         rows = (windows.swapaxes(1, 2) if form.channels_first else windows).reshape(count, -1)
         if job.inputs == "int16":
-            rows = rows.round().clip(INT16.min, INT16.max)
+            rows = nearest_int16(rows)
         return np.asarray(rows.astype(job.inputs), float)
 
 

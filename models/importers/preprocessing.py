@@ -1,4 +1,4 @@
-"""Joins a pipeline's steps to its model."""
+"""Folds a pipeline's steps into its model, or else leaves them as the model's `inputs`."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,7 +14,7 @@ from octavo.models.importers.thresholds import after_projection, fold_into_trees
 from octavo.models.importers.value_sets import with_zero_as_missing
 
 
-def joined(
+def inputs_and_form(
     lowered: Lowered,
     columns: list[Column],
     examples: np.ndarray,
