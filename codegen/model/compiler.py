@@ -143,7 +143,8 @@ def compile_model(
     `exact=False` gives up agreement near class boundaries; `agreement` says what that costs.
     `backend="m2cgen"` gives m2cgen's plain float C, which is only checked on `X`.
     `task`, "classifier" or "regressor", says what an ONNX network is if its last layer does not.
-    `soft_float=False` lets a convolutional network's 24-bit pass settle near ties, to save time.
+    `soft_float=False` saves time by letting a convolutional network's 24-bit pass settle near ties,
+    and a two-class linear model that is optimised for size sum in floats.
     """
     check_name(name)
     _check_choice("inputs", inputs, *INPUT_TYPES)

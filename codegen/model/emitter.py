@@ -38,7 +38,7 @@ class Job:
     # Given this, `NAME_predict` writes the scores and then a bound on the error of each. On entry,
     # the first byte of `y` says how hard to try, from 0. Relative scores may all be shifted alike.
     scores: Literal["absolute", "relative"] | None = None
-    soft_float: bool = True  # without it, a network over a window ends with its 24-bit pass
+    soft_float: bool = True  # without it, a cheaper pass settles near ties where there is one
 
     @property
     def input_type(self) -> str:

@@ -37,6 +37,9 @@ def compile_task(lane: Lane, **options: Any) -> CompiledModel:
     if isinstance(lane.task.decision, Regress):
         # Well inside what is validated, which also has to cover the features' rounding.
         options.setdefault("tolerance", VALUE_TOLERANCE / 4)
+    if isinstance(model.form, Linear) and lane.task.trigger.kind == "cycle":
+        # The features are rounded floats already, and an exact sum would set the worst period.
+        options["soft_float"] = False
     if lane.task.raw_window:
         # A network's soft-float pass takes seconds, which would outlast the watchdog.
         options |= {"inputs": "int16", "soft_float": False, "optimise": "speed"}
@@ -47,8 +50,5 @@ def _needs_speed(lane: Lane) -> bool:
     """Decisions are usually rare, so that flash matters more than cycles."""
     match lane.task.trained_model.form:
         case TreeEnsemble(trees=[tree]) if len(tree.feature) <= FEW_SPLITS:
-            return True
-        # The small form's exact sum would set the worst period where cycles end together.
-        case Linear() if lane.task.trigger.kind == "cycle":
             return True
     return lane.task.trigger.longest(lane.wiring) == lane.wiring.delay

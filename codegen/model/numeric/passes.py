@@ -210,3 +210,14 @@ class ExactPass(Pass):
 
     def emit(self, c: CFile, otherwise: str) -> str:
         return self.op.emit(c)
+
+
+@dataclass(frozen=True)
+class FloatPass(ExactPass):
+    """One operation that always answers, in the compiler's floats."""
+
+    name = "in_floats"
+
+    @property
+    def steps(self) -> dict[str, Sequence[Op]]:
+        return {"Float32 pass": [self.op]}

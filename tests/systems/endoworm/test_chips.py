@@ -16,8 +16,8 @@ from octavo.trainer.training import train
 from support.pressures import with_all_features
 
 BUDGETS = {
-    "mega2560": {"mean_load": 0.045, "worst_load": 0.10, "ram_bytes": 1260, "flash_bytes": 11700},
-    "pic18f4550": {"mean_load": 0.108, "worst_load": 0.35, "ram_bytes": 1480, "flash_bytes": 22400},
+    "mega2560": {"mean_load": 0.045, "worst_load": 0.10, "ram_bytes": 1260, "flash_bytes": 9900},
+    "pic18f4550": {"mean_load": 0.108, "worst_load": 0.35, "ram_bytes": 1480, "flash_bytes": 18300},
 }
 
 
