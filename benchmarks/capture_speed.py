@@ -27,11 +27,11 @@ def write_inputs(folder: Path, hours: int) -> None:
     import numpy as np
 
     from octavo.host.replay.run import replay
-    from octavo.host.simulate.run import joined
     from octavo.pipeline.capture.encoder import encode_capture
     from octavo.pipeline.capture.frames import DecisionFrame, Layout
     from octavo.pipeline.description import load_description
     from octavo.pipeline.outcome import Fault
+    from octavo.pipeline.recording import joined
     from octavo.recordings import format_recording, read_data
 
     description = load_description(folder / "model.json")

@@ -1,7 +1,8 @@
 """Samples as the chip sees them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,3 +34,13 @@ class Recording:
                 origin=self.origin + start,
                 continues=self.continues or start > 0,
             )
+
+
+Samples = TypeVar("Samples", bound=Any)
+
+
+def joined(runs: Sequence[Samples]) -> Samples:
+    """Recordings, or a capture's runs, end to end. The other fields are those of the first."""
+    lines = [run.lines for run in runs if run.lines is not None]
+    counts = np.concatenate([run.counts for run in runs])
+    return replace(runs[0], counts=counts, lines=np.concatenate(lines) if lines else None)

@@ -21,7 +21,7 @@ from octavo.pipeline.capture import SampleClock, iter_capture, started_at
 from octavo.pipeline.capture.frames import Event, Hello, Layout, Loss, Reset, Run, Status
 from octavo.pipeline.channels import Channel
 from octavo.pipeline.description import Description
-from octavo.pipeline.recording import Recording
+from octavo.pipeline.recording import Recording, joined
 from octavo.recordings.counts import check_rails
 from octavo.recordings.folders import marked_simulated, recording_name
 from octavo.recordings.source import Source
@@ -229,7 +229,7 @@ def capture_source(path: Path, description: Description) -> Source:
         if not block.continues:
             segments.append([])
         segments[-1].append(block)
-    return Source(list(map(_joined, segments)), capture.notes, capture.started, capture.simulated)
+    return Source(list(map(joined, segments)), capture.notes, capture.started, capture.simulated)
 
 
 def _read_back(spool: IO[bytes], end: int) -> Iterator[Recording]:
@@ -238,12 +238,6 @@ def _read_back(spool: IO[bytes], end: int) -> Iterator[Recording]:
         spool.seek(position)
         block, position = pickle.load(spool), spool.tell()
         yield block
-
-
-def _joined(blocks: list[Recording]) -> Recording:
-    lines = [block.lines for block in blocks if block.lines is not None]
-    counts = np.concatenate([block.counts for block in blocks])
-    return replace(blocks[0], counts=counts, lines=np.concatenate(lines) if lines else None)
 
 
 def _lines(layout: Layout, run: Run, description: Description) -> NDArray[np.uint16] | None:

@@ -127,7 +127,7 @@ def _read(recording: Path, description: "Description") -> "list[Recording]":
 
 
 def _looped(runs: "list[Recording]") -> "Recording":
-    from octavo.host.simulate.run import joined
+    from octavo.pipeline.recording import joined
 
     if len(runs) > 1:
         display.say(f"The recording's {len(runs)} unbroken runs are repeated end to end.")

@@ -61,8 +61,8 @@ def command(
     else:
         from octavo.host.link.ports import find_port
         from octavo.host.link.stopping import stop_requests
-        from octavo.host.simulate.run import joined
         from octavo.host.validation.live import validate_port
+        from octavo.pipeline.recording import joined
         from octavo.recordings import read_recording
 
         samples = joined(read_recording(feed, description, display.say)) if feed else None

@@ -3,12 +3,10 @@
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
-
-import numpy as np
 
 from octavo.codegen.board.schedule import SLOW_QUEUE_MS
 from octavo.common.errors import OctavoError
@@ -106,13 +104,6 @@ class Simulation:
         return {name: getattr(self, name) for name in figures} | {
             "peak_stack_bytes": self.peak_stack
         }
-
-
-def joined(runs: Sequence[Recording]) -> Recording:
-    """The unbroken runs of a capture, end to end."""
-    lines = [run.lines for run in runs if run.lines is not None]
-    counts = np.concatenate([run.counts for run in runs])
-    return Recording(runs[0].name, counts, np.concatenate(lines) if lines else None)
 
 
 @contextlib.contextmanager

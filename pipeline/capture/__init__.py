@@ -2,11 +2,9 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-
-import numpy as np
 
 from octavo.common.errors import OctavoError
 from octavo.pipeline.capture.decoder import Decoder, FrameCounts
@@ -21,6 +19,7 @@ from octavo.pipeline.capture.frames import (
     Status,
     Unwrapper,
 )
+from octavo.pipeline.recording import joined
 
 __all__ = ["Capture", "iter_capture", "read_capture"]
 
@@ -112,13 +111,7 @@ def join_runs(runs: Iterable[Run]) -> list[Run]:
         if not (groups and run.continues):
             groups.append([])
         groups[-1].append(run)
-    return [_joined(group) for group in groups]
-
-
-def _joined(runs: list[Run]) -> Run:
-    lines = [run.lines for run in runs if run.lines is not None]
-    counts = np.concatenate([run.counts for run in runs])
-    return replace(runs[0], counts=counts, lines=np.concatenate(lines) if lines else None)
+    return [joined(group) for group in groups]
 
 
 def note_path(capture: Path) -> Path:

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from octavo.host.demo import run_on_board
-from octavo.host.simulate.run import joined
 from octavo.pipeline import reference
-from octavo.pipeline.recording import Recording
+from octavo.pipeline.recording import Recording, joined
 from octavo.recordings import read_data
 from octavo.systems import system_named
 from octavo.systems.endoworm.simulator import simulate
