@@ -38,6 +38,8 @@ TRUSTED = re.compile(
     r"|model_selection\.\w+\.Halving\w+SearchCV|compose\.\w+\.make_column_selector"
     r"|feature_selection\.\w+\.(chi2|\w+_classif|\w+_regression))"
 )
+CHECK_ARRAY = "sklearn.utils.validation.check_array"  # which histogram boosting holds in a partial
+MAX_SKOPS_BYTES = 256 * 2**20  # once unpacked; samplers and searches keep their training rows
 # Bare, or in one of joblib's packings: zlib, gzip, bz2, xz and lzma.
 PICKLE_START = re.compile(rb"\x80|x[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|\x5d\x00")
 UNPACKERS: dict[bytes, Callable[[bytes], bytes]] = {
@@ -161,6 +163,7 @@ def _from_other_release(path: Path, release: str, problem: str) -> OctavoError:
 def _load_skops(path: Path) -> Any:
     import skops.io
 
+    _require_only_data(path)
     types = skops.io.get_untrusted_types(file=path)
     if unknown := [name for name in types if not TRUSTED.fullmatch(name)]:
         # SciPy's distributions run code from the file as they load.
@@ -172,6 +175,32 @@ def _load_skops(path: Path) -> Any:
     has_lightgbm = any(name.startswith("lightgbm.") for name in types)
     with checking_boosters(path) if has_lightgbm else contextlib.nullcontext():
         return skops.io.load(path, trusted=types)
+
+
+def _require_only_data(path: Path) -> None:
+    """skops trusts a name however it is used, and a Booster that is called opens any file."""
+
+    def check(node: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(loader := node.get("__loader__"), str):
+            return node
+        name = _skops_name(node)
+        misused = name.endswith(".Booster") and loader != "ObjectNode"
+        if loader == "PartialNode" or name == "functools.partial":
+            misused = loader != "PartialNode" or _skops_name(node["content"]["func"]) != CHECK_ARRAY
+        if misused:
+            raise OctavoError(f"{path} would make a call through {name}, which is not supported")
+        return node
+
+    with zipfile.ZipFile(path) as archive:
+        if sum(each.file_size for each in archive.infolist()) > MAX_SKOPS_BYTES:
+            raise OctavoError(
+                f"{path} holds over {MAX_SKOPS_BYTES >> 20} MB, far more than a chip holds"
+            )
+        json.loads(archive.read("schema.json"), object_hook=check)
+
+
+def _skops_name(node: dict[str, Any]) -> str:
+    return f"{node.get('__module__')}.{node.get('__class__')}"
 
 
 def _load_pickle(path: Path) -> Any:

@@ -125,8 +125,10 @@ def split_finer_than_float32(lowered: Lowered, columns: list[Column]) -> int | N
     """The first input on which histogram boosting has several bins within one float32 step."""
     if lowered.wide_thresholds and all(column.is_plain for column in columns):
         for _, _, own in _by_column(lowered, columns):
-            crossings = own.crossing[np.abs(own.crossing) < MAX_ORDINAL - 1]
-            if (np.diff(crossings) == 0).any():
+            inside = np.abs(own.crossing) < MAX_ORDINAL - 1
+            # LightGBM gives zero a bin of its own, which says nothing about the readings.
+            are_apart = np.diff(own.limits[inside]) > 1e-34
+            if (are_apart & (np.diff(own.crossing[inside]) == 0)).any():
                 return own.column.index
     return None
 

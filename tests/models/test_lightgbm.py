@@ -1,5 +1,7 @@
 """LightGBM's estimators, boosters and files."""
 
+import functools
+import io
 import json
 import re
 import zipfile
@@ -185,6 +187,49 @@ def test_damage_inside_a_skops_file_gives_one_line(with_categories, tmp_path):
             damaged.writestr(name, re.sub(rb"left_child=\S+", b"left_child=0", sound.read(name)))
     with pytest.raises(OctavoError, match="do not form a tree"):
         compile_model(tmp_path / "damaged.skops")
+
+
+@pytest.mark.parametrize(
+    "disguise", [{"__loader__": "ConstructorFromReduceNode"}, {"__loader__": "TypeNode"}]
+)
+def test_a_skops_file_cannot_have_a_booster_open_another_file(disguise, with_categories, tmp_path):
+    with_categories[0].booster_.save_model(tmp_path / "other.txt")
+    with zipfile.ZipFile(
+        io.BytesIO(skops.io.dumps((None, None, str(tmp_path / "other.txt"))))
+    ) as z:
+        arguments = json.loads(z.read("schema.json"))
+    call = {"__module__": "lightgbm.basic", "__class__": "Booster", "content": arguments}
+    with zipfile.ZipFile(tmp_path / "model.skops", "w") as archive:
+        archive.writestr("schema.json", json.dumps(arguments | call | disguise | {"__id__": 1}))
+    with pytest.raises(OctavoError, match=r"call through lightgbm\.basic\.Booster"):
+        load_estimator(tmp_path / "model.skops")
+
+
+def test_a_skops_file_may_hold_no_other_partial_than_boostings(tmp_path):
+    scaler = StandardScaler()
+    scaler.transform = functools.partial(np.exp)
+    skops.io.dump(scaler, tmp_path / "model.skops")
+    with pytest.raises(OctavoError, match=r"call through functools\.partial"):
+        load_estimator(tmp_path / "model.skops")
+
+
+def test_a_skops_file_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
+    skops.io.dump(np.zeros(2**18), tmp_path / "model.skops", compression=zipfile.ZIP_DEFLATED)
+    monkeypatch.setattr("octavo.models.files.MAX_SKOPS_BYTES", 2**20)
+    with pytest.raises(OctavoError, match="holds over 1 MB"):
+        load_estimator(tmp_path / "model.skops")
+
+
+def test_the_bin_for_zero_needs_no_examples_behind_a_scaler():
+    rows = np.random.default_rng(0).normal(20, 3, (200, 1)).round(1)
+    steps = StandardScaler(), lightgbm.LGBMClassifier(**SMALL)
+    estimator = make_pipeline(*steps).fit(rows, rows[:, 0] > rows.mean())
+    booster = estimator[-1].booster_
+    # A split may name either edge of that bin.
+    text = re.sub(r"(?m)^threshold=\S+", f"threshold={ZERO!r}", booster.model_to_string())
+    text = text.replace(f"threshold={ZERO!r}", f"threshold={-ZERO!r}", 1)
+    booster.model_from_string(re.sub(r"tree_sizes=.*\n", "", text))
+    assert (compile_model(estimator).predict(rows) == estimator.predict(rows)).all()
 
 
 def test_a_dump_is_not_taken_for_a_model(with_categories, tmp_path):
