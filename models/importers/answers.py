@@ -4,7 +4,7 @@ import contextlib
 import functools
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,11 +85,18 @@ def _as_numbers(model: Model, rows: Any) -> Any:
 def ask(estimator: Any, model: Model, rows: Any, probabilities: bool = False) -> Answers:
     """The estimator's own answers, in the terms of the model that was imported from it."""
     with quietly(), np.errstate(all="ignore"):
-        given = functools.partial(_as_asked, estimator, model, rows)
+        given: Callable[[], Any] = functools.partial(_as_asked, estimator, model, rows)
         if type(estimator).__name__ == "Booster":
             predict = getattr(estimator, "inplace_predict", estimator.predict)
             return _from_booster(model, predict(given()))
-        predictions = estimator.predict(given())
+        try:
+            predictions = estimator.predict(given())
+        except TypeError:
+            if not model.categories or is_sparse(rows):
+                raise
+            # Beside a bool column, an encoder is fitted on objects, and then fails on floats.
+            given = _as_asked(estimator, model, rows).astype(object).copy
+            predictions = estimator.predict(given())
         if model.classes is None:
             return _values(model, predictions)
         indices = _indices(model.classes, predictions)

@@ -285,3 +285,13 @@ def test_what_cannot_be_exact_is_refused(steps, X, named):
     )
     with pytest.raises(OctavoError, match=named):
         compile_model(estimator, X[:, None])
+
+
+@pytest.mark.parametrize("has_examples", [True, False])
+def test_a_bool_column_may_pass_beside_encoded_ones(has_examples):
+    frame, y = machine_log(2)
+    frame["load"] = frame["load"] > 0
+    boosting = HistGradientBoostingClassifier(max_iter=3, categorical_features=[0, 1])
+    estimator = make_pipeline(by_kind(OrdinalEncoder()), boosting).fit(frame, y)
+    assert estimator[0].transform(frame).dtype == object
+    assert_same_on(compile_model(estimator, frame if has_examples else None), estimator, frame)
