@@ -81,6 +81,21 @@ class ToProbabilities(ScoreStep):
         return to_probabilities(self.link, values)
 
 
+class BayesProbabilities(ScoreStep):
+    """A softmax that rounds as naive Bayes does, which subtracts the logarithm of the sum.
+
+    A probability near 1 then moves in steps of the top score's last digit, and an isotonic curve
+    can have a knot on each.
+    """
+
+    kind: Literal["bayes_probabilities"] = "bayes_probabilities"
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        ascending = np.sort(values, axis=1)
+        others, top = ascending[:, :-1], ascending[:, -1:]
+        return np.exp(values - (top + np.log1p(np.exp(others - top).sum(axis=1, keepdims=True))))
+
+
 class ToShares(ScoreStep):
     """Each value over their sum. If that is zero, they are all equal, or with `zeros` stay zero."""
 

@@ -6,7 +6,12 @@ import numpy as np
 
 from octavo.codegen.c.cfile import CFile
 from octavo.codegen.c.linking import Linker
-from octavo.codegen.model.composite.sources import as_member, sources_of, typical_scores
+from octavo.codegen.model.composite.sources import (
+    MemberFunction,
+    as_member,
+    sources_of,
+    typical_scores,
+)
 from octavo.codegen.model.composite.steps import StepWriter
 from octavo.codegen.model.emitter import Emitted, Job, check_fits, emitter, score_emitter
 from octavo.codegen.model.front import CHECKED, define_refuses, emit_with_front, refusals
@@ -14,6 +19,8 @@ from octavo.codegen.model.numeric.printer import MAX_NEAR_BYTES
 from octavo.codegen.model.numeric.samples import has_examples
 from octavo.common.errors import OctavoError
 from octavo.models.forms.composite import Composite, all_members, simple_models
+from octavo.models.forms.derived import final_form
+from octavo.models.forms.linear import Linear
 from octavo.models.forms.neighbours import Neighbours
 from octavo.models.merging import with_form
 from octavo.models.model import Model
@@ -57,7 +64,7 @@ def emit_scores(job: Job) -> Emitted:
         emitted = emit_with_front(source.job)
         check_fits(table_bytes := table_bytes + emitted.table_bytes, "this model, so far,")
         linker.add(emitted.c, source.name, source.job.name)
-    given = max(2 * source.count for source in sources)
+    given = max(2 * source.count + source.gives_top for source in sources)
     bounded = any(source.job.scores for source in sources)
     c.add(c.text(op, "sum_of_members", job=job, members=members, given=given, bounded=bounded))
     table_bytes += c.table_bytes
@@ -82,12 +89,39 @@ def emit_composite(job: Job) -> Emitted:
 
     op = Combination(model.form.n_scores, StepWriter(c))
     absolute = absolute_tolerances(job, model)
-    c.add(c.text(op, "classify") if model.classes else c.text(op, "values", absolute=absolute))
+    if not model.classes:
+        c.add(c.text(op, "values", absolute=absolute))
+    elif sources := _linear_sources(job, inner):
+        c.add(c.text(op, "agreed_class", sources=sources))
+        c.add(c.text(op, "classify", agreed_class=f"{job.name}_agreed_class"))
+    else:
+        c.add(c.text(op, "classify", agreed_class=None))
     if model.has_probabilities and model.link != "exp":
         steps = [] if model.link in (None, "identity") else [ToProbabilities(link=model.link)]
         with c.only_if(job.switch("probabilities")):
             c.add(c.text(op, "probabilities", steps=steps, allowed=PROBABILITY_ERROR))
     return Emitted(c, _promise(job, absolute), emitted.table_bytes, CHECKED)
+
+
+def _linear_sources(job: Job, inner: Job) -> list[MemberFunction]:
+    """Of a mean of linear models' probabilities, which cost far more than the models; or none."""
+    form = job.model.form
+    assert isinstance(form, Composite)
+    if job.small or job.model.link != "identity":
+        return []
+    if not all(isinstance(final_form(each.model.form), Linear) for each in form.members):
+        return []
+    sources, whole = sources_of(inner, form), slice(0, form.n_scores)
+    links = [(ToProbabilities(link=link),) for link in ("logistic", "softmax")]
+    suits = all(
+        member.steps in links
+        and member.weight > 0
+        and member.outputs == whole
+        and member.widths == source.members[0][1].widths
+        for source in sources
+        for _, member in source.members
+    )
+    return sources * suits
 
 
 def _require_one_metric(model: Model) -> None:

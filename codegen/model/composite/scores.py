@@ -67,7 +67,7 @@ def emit_scores(job: Job) -> Emitted:
         pass24,
         linked.fallback,
         *math.frexp(1 / linked.link.gain),
-        shift=float(form.bias.max()) if isinstance(form, Quadratic) and not from_top else 0.0,
+        shift=float(form.bias.max()) if isinstance(form, Quadratic) else 0.0,
         from_top=from_top,
     )
     c = CFile(job=classifier, T=job.input_type, statements=statements)

@@ -10,11 +10,18 @@ from octavo.codegen.model.front import accepting_all
 from octavo.models.forms.composite import Composite, Member
 from octavo.models.forms.derived import final_form
 from octavo.models.forms.neighbours import Neighbours
+from octavo.models.forms.quadratic import Quadratic
 from octavo.models.forms.trees import TreeEnsemble
 from octavo.models.importers.made_up import made_up_rows
 from octavo.models.merging import can_mix, mixed, padded, stacked, with_form
 from octavo.models.model import Model
-from octavo.models.score_steps import Gather, ScoreMargin, ToProbabilities, Winners
+from octavo.models.score_steps import (
+    BayesProbabilities,
+    Gather,
+    ScoreMargin,
+    ToProbabilities,
+    Winners,
+)
 
 # Linear members are worked out together, which converts the row once, up to this many scores.
 MAX_STACKED = 16
@@ -43,6 +50,12 @@ class MemberFunction:
     def count(self) -> int:
         """Of the values that it gives. With `job.scores`, their error bounds follow."""
         return 1 if self.returns_index else self.job.model.form.n_scores
+
+    @property
+    def gives_top(self) -> bool:
+        """Whether the top score was taken from them all, and follows the error bounds."""
+        form = final_form(self.job.model.form)
+        return self.job.scores == "relative" and isinstance(form, Quadratic)
 
 
 def sources_of(job: Job, form: Composite) -> list[MemberFunction]:
@@ -95,7 +108,7 @@ def member_function(job: Job, member: Member) -> MemberFunction:
 def _is_relative(member: Member) -> bool:
     """Whether only the differences between its scores matter."""
     match member.steps:
-        case [ScoreMargin() | ToProbabilities(link="softmax"), *_]:
+        case [ScoreMargin() | ToProbabilities(link="softmax") | BayesProbabilities(), *_]:
             return True
     return False
 

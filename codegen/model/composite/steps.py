@@ -23,8 +23,12 @@ class StepWriter:
     spare: str = "b"
     uses_spare: bool = False
     widest: int = 1
+    likelihoods: str = ""  # the arguments for finding the member's top score
+    spacing: str = ""  # the step in which its probabilities move near 1, if that matters
 
-    def start(self, values: str, errors: str, count: int) -> str:
+    def start(self, values: str, errors: str, count: int, top: str | None = None) -> str:
+        """`top` points to the top score, if that was taken from the values."""
+        self.likelihoods, self.spacing = f"{top}, 1" if top else f"{values}, {count}", ""
         self.here, self.spare, self.count = "a", "b", count
         self.widest = max(self.widest, count)
         return f"{self.function('take')}(a, {values}, {errors}, {count})"
@@ -50,6 +54,9 @@ class StepWriter:
                 return self._in_place("difference")
             case kinds.ToProbabilities():
                 return self._in_place("sigmoids" if step.link == "logistic" else "softmax", count)
+            case kinds.BayesProbabilities():
+                self.spacing = f"{self.function('last_digit')}({self.likelihoods})"
+                return self._in_place("softmax", count)
             case kinds.ToShares():
                 return self._in_place("to_shares", count, f"{(not step.zeros) / count!r}f")
             case kinds.Logarithm():
@@ -80,6 +87,8 @@ class StepWriter:
             curves += [curve - [1, 0] for curve in curves]
         starts = self._table("uint16_t", np.cumsum([0, *map(len, curves)]))
         knots = self._table("float", np.vstack(curves))
+        if self.spacing:
+            return self._moving("bayes_curves", starts, knots, self.count, count, self.spacing)
         if step.of_probabilities:
             return self._moving("probability_curves", starts, knots, self.count, count)
         return self._in_place("curves", starts, knots, self.count, count)

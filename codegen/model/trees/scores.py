@@ -47,6 +47,11 @@ class LeafScores:
         all_votes = self.scale * (2 if self.count == 1 else 1) * 2.0 ** (8 - self.top_shift)
         return math.ceil(2**31 / all_votes)
 
+    @property
+    def zero(self) -> int:
+        """The 32-bit sum whose score is nearest to zero. Narrower sums fit a float, and give 0."""
+        return min(max(round(-self.offset * self.scale), 0), MAX_SUM) * (self.ctype == "uint32_t")
+
     def cut(self, threshold: float) -> int:
         """The second of two classes wins with a sum above this."""
         exact = min(max((threshold - self.offset) * self.scale, -1), 2**32)

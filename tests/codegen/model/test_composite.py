@@ -184,6 +184,36 @@ def test_isotonic_curves_tell_apart_probabilities_that_round_to_one():
     assert np.abs(gaps).max() < 1e-3
 
 
+@pytest.mark.parametrize("bayes", [naive_bayes.GaussianNB(), naive_bayes.BernoulliNB()])
+def test_isotonic_curves_keep_the_last_digits_of_naive_bayes(bayes):
+    rows, labels = datasets.load_digits(return_X_y=True)
+    count = 500 if isinstance(bayes, naive_bayes.GaussianNB) else 900
+    estimator = Calibrated(bayes, method="isotonic").fit(rows[:count], labels[:count])
+    compiled = compile_model(estimator, rows[:100])
+    assert np.abs(compiled.predict_proba(rows) - estimator.predict_proba(rows)).max() < 1e-3
+
+
+def test_isotonic_curves_too_steep_for_naive_bayes_in_float32_are_refused():
+    rows, labels = datasets.load_breast_cancer(return_X_y=True)
+    rows = np.float32(rows)
+    estimator = fitted(Calibrated(C["naive bayes"], method="isotonic"), rows, labels)
+    own_gaps = estimator.predict_proba(rows) - estimator.predict_proba(rows.astype(float))
+    assert np.abs(own_gaps).max() > 2e-3
+    with pytest.raises(OctavoError, match=r"Fit it on X.astype\(float\)"):
+        compile_model(estimator)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_linear_folds_that_agree_give_the_class_without_their_probabilities(classes):
+    estimator = fitted(Calibrated(C["logistic"]), X, TARGETS[classes])
+    rows = np.vstack([X, hard_rows(estimator, X)])
+    folds = np.array(
+        [own.predict_proba(rows).argmax(1) for own in estimator.calibrated_classifiers_]
+    )
+    assert (folds != folds[0]).any()
+    assert "model_agreed_class" in assert_agrees(estimator, X, rows).files["model.c"]
+
+
 def test_classes_whose_probabilities_round_to_one_tie():
     rows = np.vstack([X, 40 * X[:50]])
     estimator = fitted(OneVsRestClassifier(C["naive bayes"]), X, Y + 3 * (X[:, 0] > 0))
