@@ -33,7 +33,7 @@ OCTAVO_INLINE uint8_t octavo_add_exactly(OCTAVO_RAM uint8_t *sum, uint8_t length
                 carry += (uint16_t)((uint16_t)(uint8_t)digits * octavo_read_u8(term + next));
             }
             carry += (uint8_t)(sum[at] ^ flip);
-            sum[at] = (uint8_t)carry ^ flip;
+            sum[at] = (uint8_t)((uint8_t)carry ^ flip);
             carry >>= 8;
         }
     }

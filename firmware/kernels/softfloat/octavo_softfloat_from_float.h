@@ -17,7 +17,7 @@ OCTAVO_INLINE uint8_t octavo_set_float(octavo_ref r, const float *x, int16_t exp
                (int16_t)(exponent - 149));
 #if defined(__AVR__) /* where reading again is cheaper than keeping values across the call */
     const uint16_t again = OCTAVO_UPPER_HALF(*x);
-    r->negative = (uint8_t)(again >> 8) >> 7;
+    r->negative = (uint8_t)((uint8_t)(again >> 8) >> 7);
     return (again & 0x7F80u) != 0x7F80u;
 #else
     r->negative = (uint8_t)(high >> 8) >> 7;

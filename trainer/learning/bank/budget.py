@@ -114,9 +114,9 @@ class CostModel:
             parts |= self._filter_parts(leaf.signals())
             if isinstance(leaf, Period):
                 points = self.length // leaf.block(self.length)
-                cycles = 120 + 31 * points**2 / self.length
+                cycles = 100 + points * (260 + 7.2 * points) / self.length
                 parts[leaf.replace(measure="period")] = Footprint(400, 2 * points + 30, cycles)
-                parts[leaf.kind] = Footprint(1700, 60, 0)
+                parts[leaf.kind] = Footprint(1300, 20, 0)
                 parts["queue"] = Footprint(0, self.long_queue, 0)
             elif isinstance(leaf, Analysed):
                 frame = getattr(leaf, "frame", 64)
