@@ -24,6 +24,7 @@ from octavo.models.importers.check import check_import, require_absent_cells_are
 from octavo.models.importers.onnx import OnnxNetwork, Task, import_onnx, is_onnx
 from octavo.models.importers.onnx.signature import as_numbers
 from octavo.models.model import REFUSED, Model
+from octavo.targets import target_named
 
 MAX_TUNING_ROWS = 2000
 ERRORS = {-1: "a NaN, an infinity or a category that the model refuses", -2: "a value out of range"}
@@ -131,6 +132,7 @@ def compile_model(
     optimise: str = "speed",
     task: Task | None = None,
     soft_float: bool = True,
+    board: str | None = None,
 ) -> CompiledModel:
     """Turns a fitted estimator, an ONNX model, a Model or a file into C that decides as it does.
 
@@ -145,6 +147,7 @@ def compile_model(
     `task`, "classifier" or "regressor", says what an ONNX network is if its last layer does not.
     `soft_float=False` saves time by letting a convolutional network's 24-bit pass settle near ties,
     and a two-class linear model that is optimised for size sum in floats.
+    `board`, such as "cortex-m4f", allows a model that is too large for the ATmega2560.
     """
     check_name(name)
     _check_choice("inputs", inputs, *INPUT_TYPES)
@@ -171,7 +174,8 @@ def compile_model(
 
     examples = _examples(model, X, inputs)
     job = Job(model, name, inputs, examples, exact, tolerance, small=optimise == "size")
-    job = replace(job, soft_float=soft_float)
+    chips = job.chip, target_named(board or job.chip.name)
+    job = replace(job, soft_float=soft_float, chip=max(chips, key=lambda chip: chip.flash_bytes))
     notes = [estimator.signature.order] if isinstance(estimator, OnnxNetwork) else []
     # Before the check, as it refuses a huge model quickly.
     compiled = _compiled(job, emit_with_front(job), *notes)

@@ -13,6 +13,7 @@ from octavo.common.schema import import_modules
 from octavo.models.forms import Form
 from octavo.models.merging import as_composite, can_mix
 from octavo.models.model import Model
+from octavo.targets import Target, target_named
 
 InputKind = Literal["float32", "int16"]
 INPUT_TYPES = {"float32": "float", "int16": "int16_t"}
@@ -20,8 +21,10 @@ COMPOSITE_PACKAGE = "octavo.codegen.model.composite"
 EMITTER_PACKAGES = {"composite": COMPOSITE_PACKAGE, "trees": "octavo.codegen.model.trees"}
 NUMERIC_PACKAGE = "octavo.codegen.model.numeric.forms"
 MIN_TOLERANCE = 1e-6
-MAX_FLASH = 253_952
-CODE_RESERVE = 6_000
+CODE_RESERVE, RAM_RESERVE = 6_000, 692
+# On every chip, the C counts leaves, stored rows and working bytes in 16 bits.
+MAX_INDEXED = 32_767
+LARGEST_8_BIT = target_named("mega2560")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,20 @@ class Job:
     # the first byte of `y` says how hard to try, from 0. Relative scores may all be shifted alike.
     scores: Literal["absolute", "relative"] | None = None
     soft_float: bool = True  # without it, a cheaper pass settles near ties where there is one
+    chip: Target = LARGEST_8_BIT  # the largest that the C is for
+
+    @property
+    def max_stack(self) -> int:
+        return min(self.chip.ram_bytes - RAM_RESERVE, MAX_INDEXED)
+
+    @property
+    def chip_title(self) -> str:
+        is_default = self.chip is LARGEST_8_BIT
+        return (
+            f"the largest 8-bit chip, the {self.chip.chip},"
+            if is_default
+            else f"the {self.chip.chip}"
+        )
 
     @property
     def input_type(self) -> str:
@@ -115,14 +132,19 @@ def emit(job: Job) -> Emitted:
     if type(form) not in _emitters:
         raise OctavoError(f"a model of form {form.kind!r} cannot be compiled on its own")
     emitted = _emitters[type(form)](job)
-    check_fits(emitted.table_bytes, "this model")
+    check_fits(job, emitted.table_bytes, "this model")
     return emitted
 
 
-def check_fits(table_bytes: int, what: str) -> None:
-    if table_bytes > MAX_FLASH - CODE_RESERVE:
+def check_count(count: int, what: str) -> None:
+    if count > MAX_INDEXED:
+        raise OctavoError(f"this model has {count:,} {what}; the most is {MAX_INDEXED:,}")
+
+
+def check_fits(job: Job, table_bytes: int, what: str) -> None:
+    if table_bytes > job.chip.flash_bytes - CODE_RESERVE:
         raise OctavoError(
-            f"{what} needs {table_bytes:,} bytes of tables, but the largest 8-bit chip, the "
-            f"ATmega2560, has {MAX_FLASH:,} bytes of flash, of which {CODE_RESERVE:,} are kept for "
+            f"{what} needs {table_bytes:,} bytes of tables, but {job.chip_title} "
+            f"has {job.chip.flash_bytes:,} bytes of flash, of which {CODE_RESERVE:,} are kept for "
             "code; train a smaller model"
         )

@@ -70,7 +70,7 @@ def generate_model(estimator: Any, request: Request, **options: Any) -> Generate
     if is_onnx(estimator):
         estimator = import_onnx(estimator, example_shape(path), options.pop("task", None))
     rows = load_examples(path, estimator) if path else None
-    compiled = compile_model(estimator, rows, request.name, **options)
+    compiled = compile_model(estimator, rows, request.name, board=request.board, **options)
     source = "made-up rows" if rows is None else "the example rows"
     if rows is None:
         rows = made_up_rows(compiled.model, compiled.inputs == "int16")

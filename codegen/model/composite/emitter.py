@@ -62,7 +62,7 @@ def emit_scores(job: Job) -> Emitted:
     linker = Linker(c)  # after the steps, which members that are composites can then share
     for source in sources:
         emitted = emit_with_front(source.job)
-        check_fits(table_bytes := table_bytes + emitted.table_bytes, "this model, so far,")
+        check_fits(job, table_bytes := table_bytes + emitted.table_bytes, "this model, so far,")
         linker.add(emitted.c, source.name, source.job.name)
     given = max(2 * source.count + source.gives_top for source in sources)
     bounded = any(source.job.scores for source in sources)

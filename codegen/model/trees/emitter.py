@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from octavo.codegen.model.emitter import Emitted, Job, check_fits, emitter
+from octavo.codegen.model.emitter import Emitted, Job, check_count, check_fits, emitter
 from octavo.codegen.model.front import REFUSES_INFINITY, accepting_all, in_front_of, refusals
 from octavo.codegen.model.trees.ensemble import emit_ensemble
 from octavo.codegen.model.trees.projection import emit_projected
@@ -22,9 +22,11 @@ def emit(job: Job) -> Emitted:
         raise OctavoError(f"trees take at most {MAX_FEATURES:,} features, not {ensemble.width:,}")
     splits = len(ensemble.split_features)
     check_fits(
+        job,
         splits * SPLIT_BYTES[job.inputs],
         f"this model ({len(ensemble.trees):,} trees, {splits:,} splits), before its leaves,",
     )
+    check_count(splits + len(ensemble.trees), "leaves")
     if job.model.inputs is not None:
         return emit_projected(job, ensemble, emit)
     flags = refusals(job)

@@ -38,7 +38,7 @@ def emit_ensemble(job: Job, ensemble: TreeEnsemble) -> Emitted:
     roots = [link(tree, indices, job) for tree, indices in zip(trees, scores.indices, strict=True)]
     split_bytes = sum(root.size for root in roots) * SPLIT_BYTES[job.inputs]
     table_bytes = split_bytes + leaf_bytes + 4 * len(trees)
-    check_fits(table_bytes, f"this model ({len(trees):,} trees, {n_splits:,} splits)")
+    check_fits(job, table_bytes, f"this model ({len(trees):,} trees, {n_splits:,} splits)")
 
     c = CFile()
     tables = TreeTables(c, job, scores, roots, Walker(c, job, f"{name}_walk", roots))

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from octavo.codegen.model.emitter import MAX_FLASH, Job
+from octavo.codegen.model.emitter import LARGEST_8_BIT, Job
 from octavo.codegen.model.trees.nodes import Leaf, Node, Split, comparisons_of, splits_of
 from octavo.codegen.model.trees.ranks import Ranked
 from octavo.codegen.model.trees.splits import Cost, Direct, Native, Test, Tests, Words, branch
@@ -103,7 +103,7 @@ def choose_layout(
     splits = list(splits_of(*roots))
     comparisons = comparisons_of(splits)
     tables = WALKER.flash + table_flash + SPLIT_BYTES[job.inputs] * len(comparisons)
-    room = SHARE_OF_FREE_FLASH * (MAX_FLASH - tables)
+    room = SHARE_OF_FREE_FLASH * max(0, LARGEST_8_BIT.flash_bytes - tables)
     checks_path = len(roots) == 1 and job.inputs == "float32"
 
     def layout(tests: Tests, branches: list[Split], fixed: Cost) -> TreeLayout:

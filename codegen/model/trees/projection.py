@@ -35,7 +35,7 @@ def emit_projected(job: Job, ensemble: TreeEnsemble, emit: Emitter) -> Emitted:
         "thresholds": without_denormals(np.concatenate(sorted_lists))[:, None],
     }
     table_bytes = 4 * sum(table.size for table in tables.values())
-    check_fits(table_bytes, "this model's projection")
+    check_fits(job, table_bytes, "this model's projection")
 
     trees = [tree.replace(feature=np.searchsorted(used, tree.feature)) for tree in ensemble.trees]
     form = ensemble.replace(width=len(used), trees=trees)

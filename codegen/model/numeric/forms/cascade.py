@@ -23,7 +23,6 @@ CLASSIFIERS = {
     "votes": (decide.Vote, decide.UnboundedVote, decide.SoftFloatVote),
 }
 MAX_CLASSES = 255
-MAX_STACK = 7_500  # of the ATmega2560's 8,192 bytes
 # The small option leaves out the 16-bit pass of a model with no more products than this.
 FEW_PRODUCTS = 200
 PROBABILITY_ERROR = 1e-3
@@ -32,16 +31,16 @@ PROBABILITY_ERROR = 1e-3
 def check_size(job: Job, table_bytes: int, stack_bytes: int) -> None:
     """Refuses, before any long analysis, a model that no chip could run."""
     model = job.model
-    check_fits(table_bytes, "this model")
+    check_fits(job, table_bytes, "this model")
     if model.n_classes > MAX_CLASSES:
         raise OctavoError(f"this model has {model.n_classes} classes; the most is {MAX_CLASSES}")
     if model.classes is None and model.link == "logistic":
         raise OctavoError("a regressor with a logistic link compiles only as trees")
     stack_bytes += constants.SOFTFLOAT_BYTES * model.form.n_scores + 2 * len(model.affine().columns)
-    if stack_bytes > MAX_STACK:
+    if stack_bytes > job.max_stack:
         raise OctavoError(
-            f"this model needs {stack_bytes:,} bytes of RAM to run, but the largest 8-bit chip, "
-            f"the ATmega2560, can spare {MAX_STACK:,}; train a smaller model"
+            f"this model needs {stack_bytes:,} bytes of RAM to run, but {job.chip_title} "
+            f"can spare {job.max_stack:,}; train a smaller model"
         )
 
 

@@ -10,7 +10,7 @@ from octavo.codegen.model.numeric.activations import Activation, activation_name
 from octavo.codegen.model.numeric.calibration import LOOSE, Fit, calibrate
 from octavo.codegen.model.numeric.constants import SOFTFLOAT_BYTES
 from octavo.codegen.model.numeric.decision import DecisionRule
-from octavo.codegen.model.numeric.forms.cascade import MAX_STACK, Cascade, check_size, wants_pass16
+from octavo.codegen.model.numeric.forms.cascade import Cascade, check_size, wants_pass16
 from octavo.codegen.model.numeric.forms.fpu import fpu_pass
 from octavo.codegen.model.numeric.forms.pass8 import choose_pass8
 from octavo.codegen.model.numeric.layer import FLOAT_BITS, Affine, Layer, LayerTables
@@ -83,7 +83,7 @@ def lower_layers(
     # The 24-bit pass doubles the RAM of each vector.
     stack = 4 * (sizes.shape[1] + units) + SOFTFLOAT_BYTES * (units + len(maps[-1][1]) + 64)
     is_net_value = activation is not None and decision.kind == "value" and has_examples(job)
-    fit = CLOSE if is_net_value and refines and stack <= MAX_STACK else LOOSE
+    fit = CLOSE if is_net_value and refines and stack <= job.max_stack else LOOSE
     calibration = calibrate(
         job, samples, sizes.max(axis=0)[None] if shares_gain else sizes, fit=fit
     )
@@ -120,7 +120,7 @@ def lower_layers(
         return cascade.plan(None, fallback)
 
     quantise24 = Quantise24(calibration, Overlaid("inputs", "uint16_t", inputs.count))
-    refines = refines and stack <= MAX_STACK and quantise24.is_possible
+    refines = refines and stack <= job.max_stack and quantise24.is_possible
     vector = Overlaid if refines else Buffer
     values = [vector("inputs", "uint16_t", inputs.count)]
     values += [vector(each.name, "uint16_t", len(each.rows)) for each in tables[:-1]]

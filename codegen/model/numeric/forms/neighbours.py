@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from octavo.codegen.model.emitter import Job
+from octavo.codegen.model.emitter import Job, check_count
 from octavo.codegen.model.numeric.constants import SOFTFLOAT_BYTES
 from octavo.codegen.model.numeric.forms.cascade import check_size, promise
 from octavo.codegen.model.numeric.grid import HALF_COARSE, check_resolution, extent, lay_grid
@@ -40,6 +40,7 @@ def lower_neighbours(job: Job, form: Neighbours) -> Plan:
     if form.k > MAX_NEIGHBOURS:
         raise OctavoError(f"k is {form.k}, but the most that can be compiled is {MAX_NEIGHBOURS}")
     check_size(job, 2 * form.points.size, (SOFTFLOAT_BYTES + 6) * (form.n_inputs + form.k))
+    check_count(len(form.points), "stored rows")
     centre, width = extent(job, form.points)
     typical = _typical_distance(form)
     if typical > REPEAT_SHARE * np.median(np.abs(form.points).max(axis=1)):

@@ -20,7 +20,7 @@ from octavo.codegen.model.numeric.constants import (
     SOFTFLOAT_BYTES,
 )
 from octavo.codegen.model.numeric.decision import UNBOUNDED, DecisionRule
-from octavo.codegen.model.numeric.forms.cascade import MAX_STACK, Cascade, check_size
+from octavo.codegen.model.numeric.forms.cascade import Cascade, check_size
 from octavo.codegen.model.numeric.forms.dual_coefficients import Machine, arranged, scoring
 from octavo.codegen.model.numeric.forms.far import far_pass
 from octavo.codegen.model.numeric.forms.fpu import rbf_fpu_pass
@@ -220,7 +220,7 @@ def _in_24_bits(
     )
     stack = 2 * len(grid.points) + 4 * (inputs.length or 0) + (SOFTFLOAT_BYTES + 11) * grid.width
     stack += (SOFTFLOAT_BYTES + 4) * len(last.bias)
-    if not gaussians.is_possible or stack > MAX_STACK - 500:
+    if not gaussians.is_possible or stack > cascade.job.max_stack - 500:
         return None
     stored, placed = (
         last.gain * space.strayed(grid.points24, space.machine.weights, error)

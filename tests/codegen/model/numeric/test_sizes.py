@@ -144,3 +144,9 @@ def test_what_cannot_run_is_refused_with_the_cause(estimator, rows, features, me
     X, y = data_set(2, rows=rows, features=features)
     with pytest.raises(OctavoError, match=message):
         compile_model(fitted(estimator, X, y), X)
+
+
+def test_a_larger_board_has_its_own_limit():
+    X, y = data_set(2, rows=5000, features=110)
+    with pytest.raises(OctavoError, match=r"1,100,000 bytes of tables.* has 1,048,576 bytes"):
+        compile_model(fitted(KNeighborsClassifier(), X, y), X[:20], board="cortex-m4f")
