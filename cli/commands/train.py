@@ -1,4 +1,5 @@
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -73,6 +74,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Train a model, and score it on data that it has not seen."""
+    from octavo.cli.default_board import fitted_to_default_board
     from octavo.common.errors import OctavoError
     from octavo.common.output import check_replaceable, staged_file
     from octavo.recordings import read_data
@@ -123,7 +125,10 @@ def command(
     for note in dataset.notes:
         say(note)
     with workers(jobs, scheduler), progress() as advance:
-        training = train(project, dataset, seed, advance, measure, time_budget)
+        run = partial(train, project, dataset, seed, advance, time_budget_s=time_budget)
+        training = run(measure=measure)
+        if board is None:
+            training = fitted_to_default_board(training, run, say)
     summary, replaced = summarise(training), output.exists()
     with ExitStack() as together:
         if report is not None:

@@ -1,10 +1,12 @@
 """`octavo train auto`, on simulated signals whose classes have equal statistics."""
 
 import tomllib
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from octavo.cli.default_board import fitted_to_default_board
 from octavo.common.errors import OctavoError
 from octavo.pipeline.capture.encoder import encode_capture
 from octavo.pipeline.capture.frames import ChannelScale, Layout
@@ -12,6 +14,7 @@ from octavo.pipeline.channels import Channel
 from octavo.pipeline.description import load_description
 from octavo.pipeline.triggers.window import Window
 from octavo.recordings import read_data
+from octavo.targets import BOARDS
 from octavo.trainer.auto import Capacity, auto_project
 from octavo.trainer.data.examples import measure_examples
 from octavo.trainer.evaluation import evaluate
@@ -128,6 +131,17 @@ def test_the_model_shrinks_until_the_board_takes_it(series):
     [result] = train(*auto_project(series, settings=TWO_FOLDS), measure=measure).tasks
     assert result.cost.cycles_per_sample <= 8000
     assert all(sum(fold.details.kernels.values()) <= 8 for fold in result.folds)
+
+
+def test_with_no_board_named_a_model_too_large_for_an_uno_is_chosen_again(training, monkeypatch):
+    def again(measure):
+        return measure
+
+    assert fitted_to_default_board(training, again, pytest.fail) is training
+    monkeypatch.setitem(BOARDS, "uno", replace(BOARDS["uno"], flash_bytes=3000))
+    said = []
+    assert callable(fitted_to_default_board(training, again, said.append))
+    assert "does not fit an Uno" in said[0]
 
 
 def test_impossible_requests_are_refused(series):
