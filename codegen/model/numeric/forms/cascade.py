@@ -15,6 +15,8 @@ from octavo.codegen.model.numeric.passes import Pass16, SoftFloatPass
 from octavo.codegen.model.numeric.plan import Buffer, Op, Pass, Plan, unfused
 from octavo.codegen.model.numeric.samples import blended
 from octavo.common.errors import OctavoError
+from octavo.models.forms.kernel import KernelMachine
+from octavo.models.forms.neighbours import Neighbours
 
 # For each kind of decision: with an error bound, without one, and in soft-float.
 CLASSIFIERS = {
@@ -36,6 +38,8 @@ def check_size(job: Job, table_bytes: int, stack_bytes: int) -> None:
         raise OctavoError(f"this model has {model.n_classes} classes; the most is {MAX_CLASSES}")
     if model.classes is None and model.link == "logistic":
         raise OctavoError("a regressor with a logistic link compiles only as trees")
+    if model.link == "exp" and isinstance(model.form, KernelMachine | Neighbours):
+        raise OctavoError("an exp link compiles only as trees, a linear model or a net")
     stack_bytes += constants.SOFTFLOAT_BYTES * model.form.n_scores + 2 * len(model.affine().columns)
     if stack_bytes > job.max_stack:
         raise OctavoError(

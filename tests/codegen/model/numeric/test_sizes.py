@@ -5,15 +5,16 @@ import pytest
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 
 from octavo.codegen import compile_model
 from octavo.common.errors import OctavoError
 from octavo.host.measure import measure
+from octavo.models.importers import import_estimator
 from support.differential import BOARDS, assert_agrees, hard_rows, run
 from support.estimators import data_set, fitted
 from support.numeric import in_float32, large_means
@@ -150,3 +151,11 @@ def test_a_larger_board_has_its_own_limit():
     X, y = data_set(2, rows=5000, features=110)
     with pytest.raises(OctavoError, match=r"1,100,000 bytes of tables.* has 1,048,576 bytes"):
         compile_model(fitted(KNeighborsClassifier(), X, y), X[:20], board="cortex-m4f")
+
+
+@pytest.mark.parametrize("estimator", [SVR(), SVR(kernel="poly"), KNeighborsRegressor()])
+def test_a_link_that_the_c_would_leave_out_is_refused(estimator):
+    X, y = data_set(0, rows=20)
+    model = import_estimator(fitted(estimator, X, y), X)
+    with pytest.raises(OctavoError, match="exp link"):
+        compile_model(model.replace(link="exp"), X)
