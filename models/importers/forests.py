@@ -6,11 +6,7 @@ import numpy as np
 
 from octavo.models.forms.trees import TreeEnsemble
 from octavo.models.importers.nodes import Nodes
-from octavo.models.importers.registry import (
-    Lowered,
-    importer,
-    require_numeric_splits,
-)
+from octavo.models.importers.registry import Lowered, importer, refuse
 
 TREES = (
     *("DecisionTreeClassifier", "DecisionTreeRegressor"),
@@ -19,7 +15,7 @@ TREES = (
 
 
 def nodes_of(estimator: Any) -> Nodes:
-    require_numeric_splits(estimator)
+    _require_numeric_splits(estimator)
     tree = estimator.tree_
     return Nodes(
         tree.children_left,
@@ -42,7 +38,7 @@ def values_of(estimator: Any) -> np.ndarray:
     *("ExtraTreesClassifier", "ExtraTreesRegressor"),
 )
 def _forest(estimator: Any) -> Lowered:
-    require_numeric_splits(estimator)
+    _require_numeric_splits(estimator)
     members = getattr(estimator, "estimators_", [estimator])
     trees = tuple(nodes_of(member).tree(values_of(member)) for member in members)
     base = np.zeros(trees[0].leaves.shape[1])
@@ -50,3 +46,8 @@ def _forest(estimator: Any) -> Lowered:
     if hasattr(estimator, "classes_") and estimator.n_outputs_ > 1:
         return Lowered(form, output_classes=estimator.classes_)
     return Lowered(form, "identity" if hasattr(estimator, "classes_") else None)
+
+
+def _require_numeric_splits(estimator: Any) -> None:
+    if np.any(getattr(estimator, "is_categorical_", None)):
+        refuse(estimator, "categorical features")

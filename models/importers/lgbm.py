@@ -29,7 +29,7 @@ def _estimator(estimator: Any) -> Lowered:
     if estimator.get_params().get("pred_early_stop"):
         refuse(estimator, "pred_early_stop=True")
     model = _read(estimator.booster_)
-    name = model.objective.partition(" ")[0]
+    name = model.objective_name
     if hasattr(estimator, "classes_"):
         if name not in (*CLASSIFYING, "cross_entropy"):
             refuse(estimator, f"objective={name!r}" if name else "a function as objective")
@@ -41,7 +41,7 @@ def _estimator(estimator: Any) -> Lowered:
 @importer("Booster", library="lightgbm")
 def _booster(booster: Any) -> Lowered:
     model = _read(booster)
-    if model.objective.partition(" ")[0] not in CLASSIFYING:
+    if model.objective_name not in CLASSIFYING:
         return _lower(model)
     return replace(_lower(model), classes=tuple(range(max(2, model.n_scores))))
 
@@ -68,9 +68,7 @@ def _lower(model: TextModel) -> Lowered:
     form = TreeEnsemble(width=len(names), trees=tuple(trees), base=np.zeros(model.n_scores))
     are_named = names != [f"Column_{index}" for index in range(len(names))]
     are_named &= names != [str(index) for index in range(len(names))]
-    lowered = Lowered(
-        form, LINKS.get(model.objective.partition(" ")[0]), wide_thresholds=thresholds
-    )
+    lowered = Lowered(form, LINKS.get(model.objective_name), wide_thresholds=thresholds)
     return replace(lowered, feature_names=tuple(names) if are_named else (), **_categories(model))
 
 

@@ -48,6 +48,10 @@ class TextModel:
     trees: list[TextTree]
     pandas_categories: list[list[Any]]
 
+    @property
+    def objective_name(self) -> str:
+        return self.objective.partition(" ")[0]
+
     def setting(self, name: str, default: float) -> float:
         found = re.search(f" {name}:([^ ]+)", self.objective)
         return float(found[1]) if found else default
@@ -124,7 +128,7 @@ def read_text(text: str) -> TextModel:
 
 def _check_objective(model: TextModel) -> None:
     require(not model.objective or OBJECTIVE.fullmatch(model.objective), "its objective is garbled")
-    name = model.objective.partition(" ")[0]
+    name = model.objective_name
     if name:
         count = model.setting("num_class", 0) if name.startswith("multiclass") else 1
         require(count == model.n_scores, "its objective does not suit its trees")

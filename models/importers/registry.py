@@ -91,8 +91,3 @@ def labels_of(estimator: Any, classes: Any = None) -> tuple[Label, ...]:
     if others := [label for label in labels if not isinstance(label, Label)]:
         refuse(estimator, f"labels of type {type(others[0]).__name__}")
     return labels
-
-
-def require_numeric_splits(estimator: Any) -> None:
-    if np.any(getattr(estimator, "is_categorical_", None)):
-        refuse(estimator, "categorical features")

@@ -128,13 +128,12 @@ def _tree(owner: Any, tree: dict[str, Any], weight: float, score: int) -> Tree:
         refuse(owner, "multi_strategy='multi_output_tree'")
     # A split's condition is the smallest value that goes right; a leaf's is its value.
     conditions = np.array(tree["split_conditions"], np.float32)
+    thresholds = np.nextafter(conditions, np.float32(-np.inf)).astype(float)
     nodes = Nodes(
         np.array(tree["left_children"]),
         np.array(tree["right_children"]),
         np.array(tree["split_indices"]),
-        np.where(tree["split_type"], 0, np.nextafter(conditions, np.float32(-np.inf))).astype(
-            float
-        ),
+        np.where(tree["split_type"], 0, thresholds),
         np.array(tree["default_left"]),
         _left_sets(tree),
     )
