@@ -157,6 +157,7 @@ def compile_model(
         raise OctavoError(f"tolerance must lie between {MIN_TOLERANCE:g} and 0.5")
     if isinstance(estimator, str | os.PathLike):
         estimator = load_estimator(Path(estimator))
+    estimator = getattr(estimator, "model_proto", estimator)  # what torch.onnx.export returns
     if {"torch", "keras"} & {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}:
         raise OctavoError(f"{type(estimator).__name__} is from PyTorch or Keras. {EXPORT_ADVICE}")
     if is_onnx(estimator):

@@ -191,18 +191,29 @@ class StepAffine(NetworkLayer):
 
 
 class StepGather(NetworkLayer):
-    """Steps in any order, with repeats: for reflected padding, or to broadcast a mean."""
+    """Steps in any order, with repeats: for reflected padding, or to broadcast a mean.
+
+    With `sizes`, each is the sum of so many steps from that one on, as in adaptive pooling.
+    """
 
     kind: Literal["gather"] = "gather"
     steps: tuple[int, ...] = Field(min_length=1, max_length=MAX_SPAN)
+    sizes: tuple[int, ...] = ()
+
+    @property
+    def counts(self) -> np.ndarray:
+        return np.array(self.sizes or [1] * len(self.steps))
 
     def shape(self, *inputs: TensorShape) -> TensorShape:
         steps, channels = inputs[0]
-        require(0 <= min(self.steps) <= max(self.steps) < steps, f"there are only {steps} steps")
+        require(len(self.counts) == len(self.steps), "it needs a size for each step")
+        require(min(self.steps) >= 0 and self.counts.min() >= 1, "a step or a size is too low")
+        require((self.counts + self.steps).max() <= steps, f"there are only {steps} steps")
         return TensorShape(len(self.steps), channels)
 
     def apply(self, *inputs: np.ndarray) -> np.ndarray:
-        return inputs[0][:, list(self.steps)]
+        runs = map(slice, self.steps, self.counts + self.steps)
+        return np.stack([inputs[0][:, run].sum(axis=1) for run in runs], axis=1)
 
 
 class Rectifier(NetworkLayer):

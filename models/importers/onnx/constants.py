@@ -65,7 +65,7 @@ def reduced_axes(node: Node) -> tuple[int, ...]:
 
 
 @operator("And", "Ceil", "Equal", "Exp", "Floor", "Greater", "Less", "Not", "Pow")
-@operator("Mod", "Reciprocal", "Sqrt", "Where", "ReduceL2", "ReduceProd")
+@operator("Mod", "Reciprocal", "Sqrt", "ReduceL2", "ReduceProd")
 def fold(node: Node, net: Builder) -> Value:
     require(is_constant(node), "it is supported only on constants")
     values = [node.constant(position) for position in range(len(node.inputs))]

@@ -16,7 +16,7 @@ from octavo.models.forms.network import (
     Squashing,
 )
 from octavo.models.importers.onnx.constants import fold, is_constant
-from octavo.models.importers.onnx.graph import Node, operator
+from octavo.models.importers.onnx.graph import IN_TRAINING, Node, operator
 from octavo.models.importers.onnx.tracing import ZERO, Builder, RowsMixed, Traced, Value
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -58,6 +58,8 @@ def add(net: Builder, first: Value, second: Value) -> Value:
     pair = Traced(first.tensor, indices[0]), Traced(second.tensor, indices[1])
     if (pair[0].own != pair[1].own).any():
         raise RowsMixed
+    if sums := net.run_sums(*pair):
+        return sums
     # One that is a whole tensor sets the layout. The other may be padded, or in another order.
     whole, other = pair if _is_whole(net, pair[0]) else pair[::-1]
     whole = whole if _is_whole(net, whole) else net.flat(whole)
@@ -120,7 +122,7 @@ def _divide(node: Node, net: Builder) -> Value:
 @operator("BatchNormalization")
 def _batch_normalisation(node: Node, net: Builder) -> Value:
     is_training = node.attributes.get("training_mode") or len(node.outputs) > 1
-    require(not is_training, "it was exported in training mode")
+    require(not is_training, IN_TRAINING)
     value = node.traced()
     gain, bias, mean, variance = (node.constant(n).astype(float) for n in range(1, 5))
     shapes = {each.shape for each in (gain, bias, mean, variance)}

@@ -15,6 +15,7 @@ from octavo.models.importers.onnx.tracing import Builder, Joined, Traced, Value
 
 # What NumPy and ONNX raise when a node's inputs do not suit it.
 MALFORMED = (ArithmeticError, LookupError, TypeError, ValueError)
+IN_TRAINING = "it was exported in training mode; call the network's eval() first"
 # By their codes in TensorProto.DataType.
 NUMBER_TYPES = {1: "f4", 2: "u1", 3: "i1", 5: "i2", 6: "i4", 7: "i8", 9: "?", 10: "f2", 11: "f8"}
 

@@ -10,9 +10,9 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from octavo.common.arrays import require
 from octavo.models.forms.network import MAX_TENSOR
-from octavo.models.importers.onnx.constants import is_constant
-from octavo.models.importers.onnx.graph import NUMBER_TYPES, Node, operator
-from octavo.models.importers.onnx.tracing import ZERO, Builder, Joined, Traced, Value
+from octavo.models.importers.onnx.constants import fold, is_constant
+from octavo.models.importers.onnx.graph import IN_TRAINING, NUMBER_TYPES, Node, operator
+from octavo.models.importers.onnx.tracing import OTHER_ROW, ZERO, Builder, Joined, Traced, Value
 
 Move = Callable[[Node, np.ndarray, Builder], np.ndarray]
 
@@ -37,7 +37,7 @@ def moves(*names: str, keeps_all: bool = True) -> Callable[[Move], Move]:
 
 @moves("Identity", "Dropout")
 def _identity(node: Node, array: np.ndarray, net: Builder) -> np.ndarray:
-    require(not node.constant(2, False).any(), "it was exported in training mode")
+    require(not node.constant(2, False).any(), IN_TRAINING)
     return array
 
 
@@ -104,6 +104,24 @@ def _gather(node: Node, array: np.ndarray, net: Builder) -> np.ndarray:
     indices = node.constant(1)
     net.reserve((*array.shape[:axis], *indices.shape, *array.shape[axis + 1 :]))
     return array.take(indices, axis)
+
+
+@moves("GatherND", keeps_all=False)
+def _gather_nd(node: Node, array: np.ndarray, net: Builder) -> np.ndarray:
+    require(not node.attributes.get("batch_dims"), "it is supported only without batch_dims")
+    indices = node.constant(1)
+    net.reserve((*indices.shape[:-1], *array.shape[indices.shape[-1] :]))
+    return array[tuple(np.moveaxis(indices, -1, 0))]
+
+
+@operator("Where")
+def _where(node: Node, net: Builder) -> Value:
+    if is_constant(node):
+        return fold(node, net)
+    net.reserve(np.broadcast_shapes(*(node.value(position).shape for position in range(3))))
+    choices = [_in_any_tensor(node.value(position)) for position in (1, 2)]
+    others = np.minimum(*choices) == OTHER_ROW
+    return Joined.of(np.where(others, OTHER_ROW, np.where(node.constant(0), *choices)))
 
 
 @moves("Slice", keeps_all=False)

@@ -237,13 +237,18 @@ def _is_activated(network: Network) -> bool:
 
 
 def _likely_task(ending: str | None, n_scores: int, could_be_logits: bool) -> Task:
-    if ending:
+    """It warns wherever a regressor could end in the same way, as its values would be lost."""
+    if ending == "sigmoid":
+        guess = "one sigmoid, which is taken for the probability of class 1"
+    elif ending:
         return "classifier"
-    if n_scores == 1 or not could_be_logits:
+    elif n_scores > 1 and could_be_logits:
+        guess = f"{n_scores} plain values, which are taken for the logits of {n_scores} classes"
+    else:
         return "regressor"
     warnings.warn(
-        f"the network ends in {n_scores} plain values, which are taken for the logits of "
-        f"{n_scores} classes. To get the values themselves, set task to regressor",
+        f"the network ends in {guess}. Set task to regressor to get what it outputs, "
+        "or to classifier to confirm this",
         stacklevel=5,
     )
     return "classifier"

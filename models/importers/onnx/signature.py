@@ -61,7 +61,7 @@ class Signature:
 
 def as_numbers(rows: Any) -> np.ndarray:
     try:
-        return dense(rows.detach().numpy() if hasattr(rows, "detach") else rows)
+        return dense(rows.detach().cpu().double().numpy() if hasattr(rows, "detach") else rows)
     except (TypeError, ValueError) as error:
         raise OctavoError(f"the rows must be an array of numbers: {error}") from error
 

@@ -85,6 +85,14 @@ class InputLayout(NamedTuple):
     channels_first: bool
 
 
+class Runs(NamedTuple):
+    """Sums of consecutive steps of a tensor."""
+
+    tensor: int
+    starts: np.ndarray
+    sizes: np.ndarray
+
+
 class LayoutFound(Exception):
     """The first layer over steps shows how the input is laid out, and tracing starts again."""
 
@@ -132,6 +140,7 @@ class Builder:
         self.products = 0
         self._values = 0
         self._finals: dict[int, int] = {}
+        self._origins: dict[int, Runs] = {}  # of the tensors that only pick or add up steps
 
     def input_index(self) -> np.ndarray:
         positions = self.positions(0)
@@ -207,7 +216,31 @@ class Builder:
             return value
         index = value.index.copy()
         index[kept] = ranks * width + index[kept] % width
-        return Traced(self._select_steps(value.tensor, steps), index, value.ending)
+        tensor = self._select_steps(value.tensor, steps)
+        self._origins[tensor] = self._runs(value.tensor, steps)
+        return Traced(tensor, index, value.ending)
+
+    def run_sums(self, first: Traced, second: Traced) -> Traced | None:
+        """Their sum as one layer, if the second holds the steps that come after the first's.
+
+        PyTorch writes uneven adaptive pooling as a long chain of such additions.
+        """
+        width, own = self.shapes[first.tensor].channels, first.own
+        left, right = first.index[own], second.index[own]
+        if left.min() < 0 or width != self.shapes[second.tensor].channels:
+            return None
+        runs = self._runs(first.tensor, left // width)
+        later = self._runs(second.tensor, right // width)
+        follows = (later.starts == runs.starts + runs.sizes) & (left % width == right % width)
+        if runs.tensor != later.tensor or not follows[right != ZERO].all():
+            return None
+        sizes = runs.sizes + later.sizes * (right != ZERO)
+        (starts, sizes), steps = np.unique([runs.starts, sizes], axis=1, return_inverse=True)
+        tensor = self.add(StepGather(steps=starts.tolist(), sizes=sizes.tolist()), runs.tensor)
+        self._origins[tensor] = Runs(runs.tensor, starts, sizes)
+        index = first.index.copy()
+        index[own] = steps.ravel() * width + left % width
+        return Traced(tensor, index)
 
     def flat(self, value: Traced) -> Traced:
         """The same value, in a tensor of one step that holds it in order."""
@@ -260,6 +293,11 @@ class Builder:
         size = self.shapes[0].size
         last = next((length for length in reversed(self._row_shape) if length > 1), 1)
         return InputLayout(last, size // last, last < size), InputLayout(size // last, last, False)
+
+    def _runs(self, tensor: int, steps: np.ndarray) -> Runs:
+        if origin := self._origins.get(tensor):
+            return Runs(origin.tensor, origin.starts[steps], origin.sizes[steps])
+        return Runs(tensor, steps, np.ones_like(steps))
 
     def _final_values(self, tensor: int) -> int:
         """Of a recurrent layer. Its two directions must find them in one tensor, to be joined."""
@@ -344,6 +382,8 @@ def _products(layer: NetworkLayer, source: TensorShape, shape: TensorShape) -> i
     if isinstance(layer, RecurrentLayer):
         weights = sum(each.weights.size + each.input_weights.size for each in layer.directions)
         return source.steps * max(weights, MIN_STEP_PRODUCTS)
+    if isinstance(layer, StepGather):
+        return shape.size * int(layer.counts.max())
     if isinstance(layer, Convolution):
         return shape.steps * layer.weights.size
     return shape.size * (layer.n_taps if isinstance(layer, SlidingLayer) else 1)

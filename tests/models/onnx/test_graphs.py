@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -124,6 +125,24 @@ def without_its_mean():
     return graph.at("x").then("Sub", mean).then("Conv", noise(2, 3, 16))
 
 
+def adaptive_pooling():
+    """As PyTorch writes 14 steps to 4: runs of unequal sizes, added up a step at a time."""
+    starts, sizes = np.array([0, 3, 6, 10]), np.array([4, 3, 4, 4])
+    graph = convolved().then("Relu").then("Transpose", perm=[2, 0, 1])
+    taps = graph.then("GatherND", (starts[:, None] + np.arange(4))[..., None]).last
+    graph.at((np.arange(4) >= sizes[:, None])[..., None, None]).then("Where", 0.0, taps)
+    taps = graph.last
+    graph.then("Gather", 0, axis=1)
+    for tap in range(1, 4):
+        total, term = graph.last, graph.at(taps).then("Gather", tap, axis=1).last
+        graph.at(total).then("Add", term)
+    return graph.then("Transpose", perm=[1, 2, 0]).then("Div", sizes.astype(float))
+
+
+def test_uneven_adaptive_pooling_takes_one_layer():
+    assert kinds(assert_right(adaptive_pooling().model()))[:3] == ["convolution", "relu", "gather"]
+
+
 def padded(mode):
     graph = Graph([1, 16, 3]).then("Pad", [2, 3], "", [1], mode=mode)
     return graph.then("Transpose", perm=[0, 2, 1]).then("Conv", noise(2, 3, 5), strides=[4])
@@ -143,6 +162,7 @@ def standardised(*shape):
         convolved().then("PRelu", [[0.25], [-0.1], [0], [1.5]]).then("GlobalAveragePool"),
         convolved().then("Abs").then("GlobalMaxPool"),
         without_its_mean(),
+        adaptive_pooling(),
         *map(padded, ["edge", "reflect", "wrap"]),
         standardised(3, 16),
         standardised(48),
@@ -218,7 +238,7 @@ def test_rows_with_their_axes_swapped_are_refused():
         (scores(3).then("LogSoftmax"), None, 3, "softmax"),
         (scores(3).then("Softmax").then("Log"), None, 3, "softmax"),
         (scores(3).then("ArgMax", axis=1, keepdims=0), None, 3, "softmax"),
-        (scores(1).then("Sigmoid"), None, 2, "logistic"),
+        (scores(1).then("Sigmoid"), "classifier", 2, "logistic"),
         (scores(1).then("Sigmoid"), "regressor", 0, None),
         (scores(3).then("Sigmoid"), None, 0, None),
         (scores(3).then("Sigmoid"), "classifier", 3, None),
@@ -237,9 +257,16 @@ def test_the_last_layer_or_the_option_says_what_a_network_is(graph, task, classe
     assert network.check() == 1
 
 
-def test_several_plain_values_are_taken_for_logits_and_it_says_so():
+def test_it_warns_when_it_takes_what_could_be_a_regressor_for_a_classifier():
     with pytest.warns(UserWarning, match="logits of 3 classes.*regressor"):
         assert import_onnx(scores(3).model()).model.classes == (0, 1, 2)
+    with pytest.warns(UserWarning, match="one sigmoid.*regressor"):
+        assert import_onnx(scores(1).then("Sigmoid").model()).model.classes == (0, 1)
+
+
+def test_what_pytorchs_exporter_returns_is_taken_for_its_model():
+    model = scores(3).then("Softmax").model()
+    assert compile_model(SimpleNamespace(model_proto=model)).files == compile_model(model).files
 
 
 def test_several_sigmoids_reach_c_as_values():
@@ -259,7 +286,7 @@ def test_several_sigmoids_reach_c_as_values():
         (scores(3).then("Softmax", axis=0), {}, "over a single value"),
         (convolved().then("Softmax", axis=1), {}, "all of a row's values"),
         (scores(3).then("Cast", to=onnx.TensorProto.INT32), {}, "rounds the network's values"),
-        (scores(3).then("Dropout", 0.5, True), {}, "training mode"),
+        (scores(3).then("Dropout", 0.5, True), {}, "training mode.*eval"),
         (scores(3).then("Softmax"), {"task": "regressor"}, "not a regressor"),
         (scores(3), {"task": "both"}, "must be one of classifier, regressor"),
         (scores(1), {"backend": "m2cgen"}, "m2cgen does not take"),

@@ -221,12 +221,10 @@ class Stages:
                 return self._pooling(layer, self._stored(view))
             case StepAffine():
                 return self._step_affine(layer, self._stored(view))
-            case StepSelection() | StepGather():
-                view = self._stored(view)
-                starts = np.array(layer.steps if isinstance(layer, StepGather) else [layer.step])
-                return self._append(
-                    NetworkStage.copy(view.tensor, starts, self._shape(view).channels)
-                )
+            case StepSelection():
+                return self._gather(StepGather(steps=(layer.step,)), self._stored(view))
+            case StepGather():
+                return self._gather(layer, self._stored(view))
             case Flatten():
                 return self._flattened(view, layer.channels_first)
             case Addition():
@@ -278,6 +276,15 @@ class Stages:
             bias = bias + layer.scale * self.centre
         weights = layer.scale[:, :, None, None, None]
         return self._append(replace(stage, weights=weights, bias=bias, kernels=stage.starts))
+
+    def _gather(self, layer: StepGather, view: _View) -> _View:
+        channels = self._shape(view).channels
+        sizes, kernels = np.unique(layer.counts, return_inverse=True)
+        taps = np.arange(sizes.max()) < sizes[:, None]
+        weights = taps[:, None, None, :, None] * np.ones((channels, 1, 1, 1))
+        stage = NetworkStage.copy(view.tensor, np.array(layer.steps), channels)
+        bias = np.zeros((len(sizes), channels))
+        return self._append(replace(stage, weights=weights, bias=bias, kernels=kernels))
 
     def _addition(self, *terms: _View) -> _View:
         """Each term's scale and shift become its weights and a share of the bias."""
