@@ -53,8 +53,7 @@ def test_other_peoples_rows_are_within_the_stated_tolerance(name, has_examples, 
     compiled = compile_model(path(name), spread(examples, 100) if has_examples else None)
     rows = spread(rows, 100)
     expected, got = runtime_probabilities(name, rows), compiled.predict_proba(rows)
-    assert stated_tolerance(compiled) < 0.01
-    assert np.quantile(np.abs(got - expected).max(axis=1), 0.99) < stated_tolerance(compiled) + 1e-3
+    assert np.abs(got - expected).max() < stated_tolerance(compiled) < 0.05
     assert (compiled.predict(rows) == expected.argmax(axis=1)).all()
     assert np.array_equal(run(compiled, rows[:1], board, probabilities=True), got[:1])
 
@@ -100,6 +99,15 @@ def test_each_variant_gives_onnx_runtimes_outputs(operator, attributes, directio
         model = graph.then("Gather", list(steps), axis=1).model()
         got = imported_outputs(import_onnx(model, task="regressor"), rows)
         np.testing.assert_allclose(got, runtime_outputs(model, rows), atol=1e-5)
+
+
+def test_the_mean_and_the_maximum_of_the_steps_may_be_joined():
+    graph = cell("GRU")
+    steps, mean = graph.last, graph.then("ReduceMean", [1]).last
+    model = graph.at(steps).then("ReduceMax", [1]).then("Concat", mean, axis=3).model()
+    rows = np.random.default_rng(1).normal(size=(5, 9, 2))
+    got = compile_model(model, rows, task="regressor").predict(rows)
+    np.testing.assert_allclose(got, runtime_outputs(model, rows), atol=1e-3)
 
 
 @pytest.mark.parametrize(

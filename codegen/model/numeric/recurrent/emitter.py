@@ -109,7 +109,7 @@ def _measurements(
     sets["large made-up rows"] = ranges.made_up(job, count, LARGE)
     measurements = [measure(job, layers, rest, rows, source) for source, rows in sets.items()]
     measurements[0].require_faithful()
-    measured = tolerance(measurements)
+    measured = tolerance(job.model, measurements)
     if job.model.n_values and job.tolerance < min(Job.tolerance, measured / measurements[0].scale):
         raise OctavoError(
             f"an LSTM or GRU cannot be held to a tolerance of {job.tolerance:g}: its error is "

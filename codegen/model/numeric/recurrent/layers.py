@@ -43,9 +43,10 @@ class NetworkParts:
         layers = network.layers
         end = 1 + max(at for at, each in enumerate(layers) if isinstance(each, RecurrentLayer))
         scale, steps = HIDDEN_SCALE, network.shapes()[end].steps
-        if end < len(layers) and _is_mean(layers[end], steps):
+        readers = [at for at, each in enumerate(layers) if end in each.reads(at)]
+        if readers == [end] and _is_mean(layers[end], steps):
             scale, end = scale * 2 ** mean_shift(steps) / steps, end + 1
-        elif end < len(layers) and isinstance(layers[end], StepSelection):
+        elif readers == [end] and isinstance(layers[end], StepSelection):
             end += 1
         for number, layer in enumerate(layers):
             reads = layer.reads(number)

@@ -10,11 +10,12 @@ from octavo.codegen.c.cfile import CFile
 from octavo.codegen.c.kernels import RUNTIME, runtime
 from octavo.codegen.c.native import load_library
 from octavo.codegen.model.emitter import Job
+from octavo.codegen.model.numeric.forms.cascade import PROBABILITY_ERROR
 from octavo.codegen.model.numeric.ops.sweep import RecurrentLayers
 from octavo.common.errors import OctavoError
 from octavo.models.model import Model
 
-# The tolerance is this multiple of the error that this share of the rows stay within.
+# The tolerance is this multiple of the worst error found. The usual error is that of this share.
 MARGIN, USUAL_SHARE = 2, 0.99
 # A network is refused past this: in a probability, or as a share of its values' spread.
 MAX_USUAL_ERROR = 0.05
@@ -29,6 +30,7 @@ class MeasuredError:
     rows: np.ndarray
     hidden: np.ndarray  # what the C gives the rest of the network
     errors: np.ndarray  # each row's largest
+    worst: float  # the most that any row's error in the scores could have moved an output
     scale: float  # of what they are errors in
     changed: int  # rows with another class
     share_in_range: float
@@ -70,7 +72,14 @@ def measure(
     changed = np.not_equal(*map(model.decide, scores)).sum() if model.classes else 0
     scale = 1 if model.has_probabilities else max(np.ptp(expected), 0.1 * np.abs(expected).max())
     errors = np.abs(got - expected).max(axis=1)
-    return MeasuredError(source, rows, taken, errors, scale, int(changed), float(in_range.mean()))
+    worst = _at_a_close_call(scores[1] - scores[0]) if model.has_probabilities else errors.max()
+    return MeasuredError(source, rows, taken, errors, worst, scale, int(changed), in_range.mean())
+
+
+def _at_a_close_call(errors: np.ndarray) -> float:
+    """A sure row's probabilities hide its scores' errors. At most, a quarter of them shows."""
+    margins = np.ptp(errors, axis=1) if errors.shape[1] > 1 else np.abs(errors)
+    return float(margins.max() / 4)
 
 
 def _outputs(model: Model, scores: np.ndarray) -> np.ndarray:
@@ -79,8 +88,12 @@ def _outputs(model: Model, scores: np.ndarray) -> np.ndarray:
     return scores if model.classes else model.decide(scores).reshape(len(scores), -1)
 
 
-def tolerance(measurements: list[MeasuredError]) -> float:
-    return _rounded_up(MARGIN * max(each.usual_error for each in measurements))
+def tolerance(model: Model, measurements: list[MeasuredError]) -> float:
+    """A probability's includes that of the layers that follow."""
+    measured = MARGIN * max(each.worst for each in measurements)
+    return _rounded_up(
+        min(measured + PROBABILITY_ERROR, 1) if model.has_probabilities else measured
+    )
 
 
 def sentences(model: Model, measurements: list[MeasuredError]) -> list[str]:
@@ -90,14 +103,18 @@ def sentences(model: Model, measurements: list[MeasuredError]) -> list[str]:
         + f" ({each.changed:,} changed class)" * bool(model.classes)
         for each in measurements
     ]
+    usual = _rounded_up(max(each.usual_error for each in measurements))
     return [
         "The LSTM or GRU works in integers, and its rounding feeds back from step to step. So its "
         "tolerance is measured, and is not a bound. The reference is the network in float64, which "
         "is ONNX Runtime's answer but for float32 rounding.",
-        f"Tolerance: on at least 99 rows in 100, it moves no {output} by more than "
-        f"{tolerance(measurements):g}.{' A closer call may change class.' * bool(model.classes)} "
-        "A rare row, on which the network hovers between two states, is off by more.",
-        f"The largest error of this C was {', and '.join(largest)}.",
+        f"Tolerance: it moves no {output} by more than {tolerance(model, measurements):g}. "
+        f"That allows for {MARGIN} times the worst error found, but a row that leaves the network "
+        "poised between two states can exceed it."
+        + " A closer call may change class."
+        * bool(model.classes),
+        f"The largest error of this C was {', and '.join(largest)}. "
+        f"In each set, 99 rows in 100 were within {usual:g}.",
     ]
 
 
