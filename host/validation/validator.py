@@ -51,7 +51,8 @@ class Validator:
         ]
         self._layout: Layout | None = None
         self._unusable: list[tuple[int, int]] = []
-        self._troubles = Trouble(0)
+        self._troubles = self._latest_troubles = Trouble(0)
+        self._has_judged = False
         self._reset_causes: list[str] = []
         self._has_met_ours = False
         self._losses: list[Loss] = []
@@ -82,7 +83,13 @@ class Validator:
                 case Hello():
                     self._greet(event)
                 case Status():
-                    self._troubles |= event.faults
+                    self._note(event.faults)
+
+    def _note(self, faults: Trouble) -> None:
+        """Every board is "not judged" until its first label, which matters only if none comes."""
+        self._has_judged |= Trouble.NOT_JUDGED not in faults
+        self._troubles |= faults if self._has_judged else faults & ~Trouble.NOT_JUDGED
+        self._latest_troubles = faults
 
     def catch_up(self) -> None:
         """Compares what has arrived, without waiting for a whole chunk."""
@@ -120,7 +127,7 @@ class Validator:
                 Lost(round(each.index / rate_hz, 6), each.frames, each.samples)
                 for each in self._losses
             ],
-            troubles=self._troubles.words,
+            troubles=(self._troubles | self._latest_troubles).words,
             reset_causes=self._reset_causes,
         )
 

@@ -17,7 +17,7 @@ from octavo.host.replay import streaming_reference
 from octavo.host.validation import validate_capture
 from octavo.host.validation.report import write_report
 from octavo.pipeline.capture.encoder import Encoder
-from octavo.pipeline.capture.frames import HEADER, FrameKind, Layout
+from octavo.pipeline.capture.frames import HEADER, FrameKind, Layout, Trouble
 from octavo.pipeline.outcome import Fault
 from octavo.pipeline.recording import Recording
 from support import bench
@@ -46,6 +46,16 @@ def sent_at(decision):
 
 def kinds(result):
     return sorted(str(each.kind) for each in result.differences)
+
+
+@pytest.mark.parametrize(
+    ("unjudged", "troubles"), [([1, 0], []), ([1], ["not judged"]), ([1, 0, 1, 0], ["not judged"])]
+)
+def test_the_wait_for_the_first_label_is_no_trouble_unless_none_comes(unjudged, troubles):
+    encoder = Encoder(Layout.of(LEAKS))
+    capture = encoder.status(Trouble.NOT_JUDGED) + encoder.hello()
+    capture += b"".join(encoder.status(Trouble(Trouble.NOT_JUDGED * each)) for each in unjudged)
+    assert validate_capture(LEAKS, capture).troubles == troubles
 
 
 @each_system
