@@ -68,6 +68,7 @@ class Refinement:
     # Given this, they start again from the row, so they can take one that was out of range. Their
     # sums are then over 2^shift.
     shift: Buffer | None = None
+    bits: int = 24  # of their values, in that case
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Pass16(Pass):
         heading += " (only under SDCC, and for probabilities)" * self.is_skipped
         steps: dict[str, Sequence[Op]] = {heading: [*self.ops, self.decide]}
         if refinement := self.refinement:
-            title = "24-bit pass" if refinement.shift else "Its refinement"
+            title = f"{refinement.bits}-bit pass" if refinement.shift else "Its refinement"
             steps[f"{title}, error bound {refinement.bound:,}"] = refinement.ops
         return steps
 

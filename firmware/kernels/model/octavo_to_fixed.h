@@ -27,11 +27,14 @@ OCTAVO_INLINE int32_t octavo_to_fixed(const float *x, uint8_t scale) {
             size <<= 1;
         } while (++shift != 8);
     } else {
-        for (; shift >= 16; shift -= 8) {
-            size >>= 8;
+        if (shift >= 16) {
+            size = shift >= 24 ? size >> 16 : size >> 8;
         }
-        for (; shift != 8; shift--) {
-            size >>= 1;
+        shift = (uint8_t)(places & 7);
+        if (shift != 0) {
+            do {
+                size >>= 1;
+            } while (--shift != 0);
         }
     }
     return high & 0x8000u ? -(int32_t)size : (int32_t)size;

@@ -11,6 +11,7 @@ from octavo.codegen.model.numeric.forms.cascade import Cascade, check_size
 from octavo.codegen.model.numeric.forms.dense import lower_net
 from octavo.codegen.model.numeric.network.bound import Influence, by_source, influence
 from octavo.codegen.model.numeric.network.scaling import (
+    MAX_UNITS,
     TINY,
     Scale,
     ScaledStage,
@@ -32,7 +33,7 @@ from octavo.codegen.model.numeric.ops.network import (
     BOUND,
     DepthFirst,
     DepthFirst16,
-    DepthFirst24,
+    DepthFirst32,
     RowBound,
     SoftFloatDepthFirst,
 )
@@ -54,15 +55,15 @@ WEIGHT_BYTES = 5
 # The ranges come from as many example rows as hold about this many values in all their patches.
 SAMPLE_CELLS, MIN_SAMPLES = 1 << 23, 16
 # A range is this much wider than the examples need, or than made-up rows do.
-HEADROOM, GUESSED_HEADROOM = 1.25, 4.0
+HEADROOM, GUESSED_HEADROOM = 1.25, 2.5
 CLIPPED_HEADROOM = 2.0  # more again, where no later pass takes what is out of range
 # How often margins are small is judged by this share of the examples.
 NEAR_SHARE = 0.1
-LOOSE_TOLERANCE = 0.02  # from which the 16-bit pass may do for a regressor
+GUESSED_TOLERANCE = 0.1  # the share of a regressor's absolute tolerance that made-up rows give
 # With more scores, a margin's error is taken as twice that of a score.
 MAX_PAIRED_SCORES = 16
 NO_SOFT_FLOAT = (
-    "It was compiled with soft_float=False, so its last pass is in 24-bit integers. The answer may "
+    "It was compiled with soft_float=False, so its last pass is in 32-bit integers. The answer may "
     "differ by their rounding, and a row too large for them gives an error."
 )
 
@@ -82,7 +83,9 @@ def lower_network(job: Job, form: Network) -> Plan:
     form = with_scaler(job, form)
     samples, decision = typical_windows(job, form), DecisionRule(job)
     middle = np.median(samples, axis=(0, 1))
-    graph = Stages(form, middle.round() if job.inputs == "int16" else middle)
+    graph = Stages(
+        form, middle.round() if job.inputs == "int16" else middle.astype("f4").astype(float)
+    )
     stages = [
         each.in_parts() for each in (*graph.stages[:-1], _arranged(decision, graph.stages[-1]))
     ]
@@ -98,55 +101,91 @@ def lower_network(job: Job, form: Network) -> Plan:
     headroom = HEADROOM if has_examples(job) else GUESSED_HEADROOM
     headroom *= 1 if job.exact else CLIPPED_HEADROOM
     window = window_for(job, form, graph.centre, Scale.covering(tensors[0], headroom, True).step)
-    if job.exact and has_examples(job):
-        steps = _input_steps(decision, window.scale.step, tensors, slopes.tensors[0].max(axis=0))
-        window = window_for(job, form, graph.centre, steps)
+    if job.exact and has_examples(job) and decision.kind != "value":
+        near = np.quantile(decision.margins(scores), NEAR_SHARE) + TINY
+        costs = slopes.tensors[0].max(axis=0) * NEAR_SHARE / near
+        window = window_for(job, form, graph.centre, narrowed(window.scale.step, tensors[0], costs))
     scaled = _scaled(decision, window.scale, stages, tensors, sums, headroom)
-    absolutes = [decision.absolute_tolerance(column) for column in scores.T]
-    cascade = Cascade(job, count, float(scaled[-1].gain[0]), max(absolutes))
     in16 = DepthFirst16(window, scaled, schedule(form.steps, stages), not job.exact)
-    return _plan(cascade, in16, slopes, absolutes)
+    gains = scaled[-1].gain
+    slopes = slopes.times(gains if decision.kind == "value" else gains[:1])
+    absolutes = _absolute_tolerances(decision, scores, slopes, in16)
+    return _plan(
+        Cascade(job, count, float(gains[0]), max(absolutes)), in16, slopes, absolutes, tensors
+    )
 
 
-def _input_steps(
-    decision: DecisionRule, steps: np.ndarray, tensors: list[np.ndarray], slopes: np.ndarray
-) -> np.ndarray:
-    """Finer steps than those that cover the examples, where that pays."""
-    if decision.kind != "value":
-        near = np.quantile(decision.margins(tensors[-1][:, 0]), NEAR_SHARE) + TINY
-        return narrowed(steps, tensors[0], slopes * NEAR_SHARE / near)
-    if decision.job.small or decision.job.tolerance >= LOOSE_TOLERANCE:
-        return steps
-    # A value mostly needs the 24-bit pass, whose first try takes twice the range.
-    return narrowed(steps, tensors[0], slopes * 2 * NEAR_SHARE / (slopes @ steps + TINY)) / 2
+def _absolute_tolerances(
+    decision: DecisionRule, scores: np.ndarray, slopes: Influence, in16: DepthFirst16
+) -> list[float]:
+    """Made-up rows may mislead, so they allow far less, and no more than the 32-bit pass needs."""
+    job = decision.job
+    if decision.kind != "value" or has_examples(job):
+        return [decision.absolute_tolerance(column) for column in scores.T]
+    bound = _fixed_bound(slopes, DepthFirst32(in16.window, in16.scaled, in16.schedule))
+    needed = 1.1 * (bound + 1) / in16.scaled[-1].gain
+    allowed = GUESSED_TOLERANCE * job.tolerance * scores.std(axis=0)
+    return [float(f"{each:.2g}") for each in np.minimum(needed, allowed)]
 
 
-def _plan(cascade: Cascade, in16: DepthFirst16, slopes: Influence, absolutes: list[float]) -> Plan:
+def _is_worth_trying(
+    job: Job,
+    in16: DepthFirst16,
+    in32: DepthFirst32,
+    tensors: list[np.ndarray],
+    absolutes: list[float],
+) -> bool:
+    """Whether the 16-bit pass would give enough of a regressor's values to pay for itself."""
+    assert in16.row_bound
+    scales = [in16.window.scale, *(each.output for each in in16.scaled[:-1])]
+    peaks = [
+        np.abs(own).max(axis=1) / 256 // each.step
+        for own, each in zip(tensors, scales, strict=False)
+    ]
+    bounds = in16.row_bound.base + np.hstack(peaks) @ in16.row_bound.rates * 2**in16.row_bound.shift
+    allowed = (absolutes + job.tolerance * np.abs(tensors[-1][:, 0])) * in16.scaled[-1].gain
+    first, second = (sum(op.profile.cycles for op in run.fused) for run in (in16, in32))
+    return bool(first < second * np.mean(bounds <= allowed.min(axis=1)))
+
+
+def _plan(
+    cascade: Cascade,
+    in16: DepthFirst16,
+    slopes: Influence,
+    absolutes: list[float],
+    tensors: list[np.ndarray],
+) -> Plan:
     job, shared = cascade.job, (in16.window, in16.scaled, in16.schedule)
-    in24, in_softfloat = DepthFirst24(*shared), SoftFloatDepthFirst(*shared, passes=[in16])
-    runs = [in16, in_softfloat, in24][: 1 if not job.exact else 2 if job.small else 3]
+    in32, in_softfloat = DepthFirst32(*shared), SoftFloatDepthFirst(*shared, passes=[in16])
+    runs = [in16, in_softfloat, in32][: 1 if not job.exact else 2 if job.small else 3]
     check_size(job, 0, max(run.stack_bytes for run in runs))
     fallback, decide = cascade.fallback([in_softfloat]), cascade.decision(in16.sums)
-    if (count := job.model.n_values) > 1:
+    if job.model.n_values > 1:
         assert isinstance(decide, DecideValue)
-        allowances = [math.floor(min(each * cascade.gain, decide.allowance)) for each in absolutes]
+        gains = in16.scaled[-1].gain
+        allowances = np.minimum(absolutes * gains, MAX_UNITS).astype(int).tolist()
+        exponents = (-np.log2(gains)).round().astype(int).tolist()
         values = DecideValues if job.exact else UnboundedValues
-        decide = values(decide.exponent, decide.allowance, decide.bits, allowances=allowances)
-        fallback = replace(fallback, decide=SoftFloatValues(cascade.exponent + 8, count))
+        decide = values(0, 0, decide.bits, allowances=allowances, exponents=exponents)
+        fallback = replace(fallback, decide=SoftFloatValues(0, exponents))
     if job.model.classes is None and job.model.link:
         return cascade.plan(None, fallback)
     if not job.exact:
         return cascade.plan(Pass16([in16], decide, UNBOUNDED), fallback)
 
-    slopes = slopes.times(cascade.gain)
-    refinement = None if job.small else Refinement([in24], _fixed_bound(slopes, in24), shift=SHIFT)
+    refinement = (
+        None if job.small else Refinement([in32], _fixed_bound(slopes, in32), shift=SHIFT, bits=32)
+    )
     row_bound, largest = _row_bound(slopes, in16)
     if refinement and not job.soft_float and not job.model.has_probabilities:
-        in24 = replace(in24, has_fallback=False)
-        first = replace(in16, row_bound=row_bound, passes=[in24])
-        last = Refinement([in24], -1, shift=SHIFT)  # Every margin beats a negative bound.
+        in32 = replace(in32, has_fallback=False)
+        first = replace(in16, row_bound=row_bound, passes=[in32])
+        last = Refinement([in32], -1, shift=SHIFT, bits=32)  # Every margin beats a negative bound.
         return Plan([Pass16([first], decide, BOUND, last)], [NO_SOFT_FLOAT])
-    pass16 = Pass16([replace(in16, row_bound=row_bound)], decide, largest, refinement)
+    in16 = replace(in16, row_bound=row_bound)
+    if refinement and job.model.classes is None:
+        in16 = replace(in16, is_skipped=not _is_worth_trying(job, in16, in32, tensors, absolutes))
+    pass16 = Pass16([in16], decide, largest, refinement)
     # The probabilities' thresholds are worked out beforehand, so they go by the largest bound.
     return replace(cascade.plan(pass16, fallback), passes=[replace(pass16, bound=BOUND), fallback])
 
@@ -235,9 +274,9 @@ def _scaled(
     for stage, own_sums in zip(stages, sums, strict=True):
         inputs = [scales[source] for source in stage.sources]
         if stage is stages[-1]:
-            gain = decision.usable_gain(
-                np.full(stage.shape.channels, np.min(largest_gain(stage, inputs)))
-            )
+            largest = np.min(largest_gain(stage, inputs), axis=0)
+            is_shared = decision.kind != "value"
+            gain = decision.usable_gain(largest.clip(max=largest.min()) if is_shared else largest)
             own = ScaledStage(stage, inputs, gain, 0, Scale(256 / gain, 0))
         else:
             own = scale_hidden(stage, inputs, own_sums, headroom)

@@ -21,9 +21,11 @@ class Influence:
     tensors: list[np.ndarray]  # [margins, channels]
     sums: list[np.ndarray]  # [margins, kernels, outputs], for each stage
 
-    def times(self, gain: float) -> "Influence":
+    def times(self, gain: np.ndarray) -> "Influence":
+        """By one gain, or one for each margin."""
         return Influence(
-            [gain * each for each in self.tensors], [gain * each for each in self.sums]
+            [gain[:, None] * each for each in self.tensors],
+            [gain[:, None, None] * each for each in self.sums],
         )
 
     def total(self, tensors: Sequence[np.ndarray], sums: Sequence[np.ndarray]) -> np.ndarray:

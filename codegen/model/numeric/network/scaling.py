@@ -1,7 +1,7 @@
 """Each tensor's quantisation, and each stage's weights in the steps that follow from it.
 
 A value is worked out in 256ths of its tensor's step, which are called units here. The 16-bit pass
-stores it in whole steps, and the 24-bit pass in units.
+stores it in whole steps, and the 32-bit pass in sixteenths of a unit, over a power of two.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from octavo.models.forms.network import Clipping, Rectifier, Squashing
 MAX_WEIGHT = 32766
 MAX_UNITS = 2**29  # which leaves room to subtract two scores, or to add a zero point
 MAX_LEFT_SHIFT = 8
+FINE_BITS = 4  # that the 32-bit pass has after a unit's point
 TANH_STEPS = 32767  # in an output of 1
 TANH_ARGUMENT_BITS = 21  # after the point
 TINY = 1e-100
@@ -82,12 +83,6 @@ class ScaledStage:
         """[kernels, outputs, patch, bytes]: what follows each weight's point, lowest byte first."""
         rest = np.floor(np.ldexp(self.ideal - self.weights, 8 * self.fraction)).astype("<i8")
         return rest[..., None].view(np.uint8)[..., : self.fraction]
-
-    @property
-    def spare_bits(self) -> int:
-        """How far left a sum can be shifted, with no risk of overflow."""
-        _, safe = largest_gain(self.stage, self.inputs)
-        return int(np.log2((safe / self.gain).min()).clip(0, MAX_LEFT_SHIFT))
 
     @property
     def early_shift(self) -> int:

@@ -16,6 +16,7 @@ from octavo.codegen.model.numeric.constants import (
     softfloats,
 )
 from octavo.codegen.model.numeric.network.scaling import (
+    FINE_BITS,
     TANH_ARGUMENT_BITS,
     TANH_STEPS,
     Scale,
@@ -31,6 +32,8 @@ TANH_TABLE = np.round(256 * TANH_STEPS * np.tanh(np.arange(257) / 32)).astype(in
 # In units, of octavo_tanh24 and octavo_leaky.
 TANH_ERROR, LEAKY_ERROR = 13, 3.25
 MAX_LAYER_WIDTH, MAX_LAYER_ROWS = 80, 255  # of octavo_layer
+SATURATED = 2**30  # as in octavo_dot32.h
+MAX_SHIFT = 8  # of the 32-bit pass
 MIN_SPARSITY = 0.15  # from which a test for zero saves more than it costs
 
 
@@ -126,6 +129,15 @@ class StageOp(Op):
         table = c.table(f"{self.name}_starts", "int16_t", np.roll(starts, -1))
         return f"{self.ring}.start = octavo_read_i16({table} + step);"
 
+    @property
+    def first_tap(self) -> str:
+        """The C for the first step that is read, after any padding."""
+        least, dilation = int(self.stage.starts.min()), self.stage.dilation
+        if least >= 0:
+            return "start"
+        ahead = -(least // dilation) * dilation
+        return f"start < 0 ? (int16_t)((uint16_t)(start + {ahead}) % {dilation}u) : start"
+
     def first_row(self, c: CFile) -> str:
         """The C for the first row of weights that a `step` uses."""
         kernels, outputs = self.stage.kernels, self.stage.shape.channels
@@ -161,12 +173,13 @@ class StageOp(Op):
 
     def emit(self, c: CFile) -> str:
         function = c.function(self, "stage", f"{self.name}_{self.suffix}")
-        call = give_up_unless(f"{function}(t{', shift' * (self.suffix == '24')})")
+        call = give_up_unless(f"{function}(t{', shift' * (self.suffix == '32')})")
         return c.text(self, "while_ready", call=call)
 
 
 class IntegerStage(StageOp):
-    store_error: ClassVar[float]  # in units
+    store_error: ClassVar[float]
+    fineness: ClassVar[int]  # how many of the pass's integers make a unit
 
     @property
     @abstractmethod
@@ -177,9 +190,9 @@ class IntegerStage(StageOp):
     def store(self, c: CFile, value: str, scale: Scale) -> str:
         """Statements that write a value to `to`, and advance that."""
 
-    def shifted(self, c: CFile, value: str) -> str:
-        """The C for a value over the power of two by which the pass divides them all."""
-        return value
+    @abstractmethod
+    def limit(self, c: CFile, name: str, units: float) -> str:
+        """The C for what a value is clipped to."""
 
     @property
     def sum_errors(self) -> np.ndarray:
@@ -190,18 +203,19 @@ class IntegerStage(StageOp):
     def output_errors(self) -> np.ndarray:
         match self.stage.activation:
             case Squashing():
-                units: float = TANH_ERROR + 5  # a cut argument costs 4, and a cut result 1
+                # A cut argument costs 4, and a cut result 1.
+                error: float = (TANH_ERROR + 4) * self.fineness + 1
             case Rectifier(slope=slope) if slope:
-                units = LEAKY_ERROR
+                error = LEAKY_ERROR
             case Clipping():
-                units = 1.5
+                error = 1.5
             case _:
-                units = 0
+                error = 0
         if self.stage.averages:
-            scaled = self.scaled
-            units += 1 + self.stage.pool * (2**scaled.early_shift - 1) / 2**self.average_shift
-        units += self.store_error * (not self.is_last)
-        return units * self.scaled.output.step / 256
+            error *= 2**self.cancelled_shift
+            error += 1 + self.stage.pool * (1 - 2.0**-self.early_shift) / 2**self.late_shift
+        error += self.store_error * (not self.is_last)
+        return error / self.fineness * self.scaled.output.step / 256
 
     @property
     def error(self) -> float | None:
@@ -211,13 +225,24 @@ class IntegerStage(StageOp):
         return float(np.max((total + self.output_errors) / self.scaled.output.step))
 
     @property
-    def average_shift(self) -> int:
-        return average_shift(self.stage)
+    def cancelled_shift(self) -> int:
+        """The part of a sum's left shift that is left out, as an average would at once undo it."""
+        return 0
 
     @property
+    def early_shift(self) -> int:
+        """An average's right shift of each value."""
+        return average_shift(self.stage) - self.late_shift - self.cancelled_shift
+
+    @property
+    def late_shift(self) -> int:
+        """And that of their total."""
+        return 0
+
+    @property
+    @abstractmethod
     def sum_shift(self) -> int:
-        """The left shift that a sum needs, unless its activation sees to that."""
-        return 0 if self.is_squashed else self.scaled.left_shift
+        """The left shift that a sum gets before its activation."""
 
     def activated(self, c: CFile) -> str:
         """Statements that take `value` from a sum to units of the output."""
@@ -232,20 +257,32 @@ class IntegerStage(StageOp):
             if isinstance(activation, Rectifier)
             else None,
             limits=[
-                (side, round(np.clip(limit / scaled.unit[0], -(2**30), 2**30)))
-                for side, limit in zip("<>", limits, strict=False)
+                (side, self.limit(c, name, limit / scaled.unit[0]))
+                for side, name, limit in zip("<>", ("low", "high"), limits, strict=False)
                 if np.isfinite(limit)
             ],
         )
 
 
 class Stage16(IntegerStage):
-    suffix, ctype, store_error = "16", "uint16_t", 128
+    suffix, ctype, store_error, fineness = "16", "uint16_t", 128, 1
     product_cycles, output_cycles = 34, 100
 
     @property
     def kernel_errors(self) -> np.ndarray:
         return self.dropped / 2 + 0.5
+
+    @property
+    def cancelled_shift(self) -> int:
+        return 0 if self.is_squashed else min(self.scaled.left_shift, self.scaled.early_shift)
+
+    @property
+    def late_shift(self) -> int:
+        return average_shift(self.stage) - self.scaled.early_shift
+
+    @property
+    def sum_shift(self) -> int:
+        return 0 if self.is_squashed else self.scaled.left_shift - self.cancelled_shift
 
     @property
     def rounding(self) -> np.ndarray:
@@ -272,42 +309,56 @@ class Stage16(IntegerStage):
         )
 
     def store(self, c: CFile, value: str, scale: Scale) -> str:
-        call = f"{c.function(self, 'store16')}(to++, {value} + {256 * scale.zero + 128}L)"
+        peak = "" if self.clips else f", peak++, {int(scale.zero > 0)}"
+        call = f"{c.function(self, 'store16')}(to++, {value} + {256 * scale.zero + 128}L{peak})"
         return give_up_unless(call, self.clips)
+
+    def limit(self, c: CFile, name: str, units: float) -> str:
+        return f"{round(np.clip(units / 2**self.cancelled_shift, -SATURATED, SATURATED))}L"
 
     def emit(self, c: CFile) -> str:
         c.switches.add("OCTAVO_FULL_PRODUCT")
         return super().emit(c)
 
 
-class Stage24(IntegerStage):
-    suffix, ctype, store_error = "24", "int32_t", 0
-    product_cycles, output_cycles = 80, 500
+class Stage32(IntegerStage):
+    """Its sums saturate. It gives up on one that did, unless the activation hides that."""
+
+    suffix, ctype, store_error, fineness = "32", "int32_t", 0, 2**FINE_BITS
+    product_cycles, output_cycles = 110, 500
 
     @property
     def kernel_errors(self) -> np.ndarray:
-        # In 256ths, a product loses 4.5 in the kernel, and a half with the rest of its weight. The
-        # sum and the bias each lose 1.
-        products = np.count_nonzero(self.scaled.ideal, axis=2) * 5 / 256
-        return products + 2 / 2**self.sum_shift
+        # The bias loses less than a product does, and the total is rounded down.
+        products = np.count_nonzero(self.scaled.ideal, axis=2) + 1
+        return products * 3 / 256 / self.fineness + 2.0**-self.sum_shift
 
     @property
     def sum_shift(self) -> int:
-        return (
-            max(0, min(self.scaled.left_shift, self.scaled.spare_bits))
-            if self.is_squashed
-            else self.scaled.left_shift
-        )
+        left_shift = self.scaled.left_shift
+        if self.is_squashed:
+            return int(np.clip(left_shift + 2, FINE_BITS - 8, FINE_BITS + 16))
+        return 0 if self.is_last else left_shift + FINE_BITS
+
+    @property
+    def total_shift(self) -> int:
+        """For octavo_wide_total."""
+        return self.sum_shift + 8 - FINE_BITS
 
     def biases(self, c: CFile) -> str:
-        rows = np.round(self.scaled.bias * 2**self.sum_shift).reshape(-1, 1)
-        return c.rows(f"{self.name}_biases", "int32_t", rows)
+        wide = np.round(np.ldexp(self.scaled.bias, FINE_BITS + 24)).astype("<i8").reshape(-1, 1)
+        return c.rows(f"{self.name}_biases", "int32_t", wide.view("<i4"), "In 64 bits.")
 
-    def shifted(self, c: CFile, value: str) -> str:
-        return f"{c.function(self, 'shifted')}({value}, shift)"
+    def limit(self, c: CFile, name: str, units: float) -> str:
+        limits = np.ldexp(units, FINE_BITS - np.arange(MAX_SHIFT + 1)).clip(-SATURATED, SATURATED)
+        table = c.table(f"{self.name}_{name}s", "int32_t", limits.round(), "For each shift.")
+        return f"octavo_read_i32({table} + shift)"
+
+    def check(self, c: CFile, value: str) -> str:
+        return give_up_unless(f"{c.function(self, 'is_unsaturated')}({value})")
 
     def store(self, c: CFile, value: str, scale: Scale) -> str:
-        return give_up_unless(f"{c.function(self, 'store24')}(to++, {value})")
+        return f"{self.check(c, value)}\n*to++ = {value};"
 
 
 class SoftFloatStage(StageOp):

@@ -1,21 +1,22 @@
-"""A network over a window, worked out depth first: in 16 bits, in 24 bits and in soft-float."""
+"""A network over a window, worked out depth first: in 16 bits, in 32 bits and in soft-float."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from octavo.codegen.c.cfile import CFile
-from octavo.codegen.model.numeric.network.scaling import ScaledStage
+from octavo.codegen.model.numeric.network.scaling import FINE_BITS, ScaledStage
 from octavo.codegen.model.numeric.network.schedule import Rounds
-from octavo.codegen.model.numeric.network.window import InputTensor
+from octavo.codegen.model.numeric.network.window import FixedPoint, InputTensor
 from octavo.codegen.model.numeric.ops.convolution import (
+    MAX_SHIFT,
     Ring,
     SoftFloatStage,
     Stage16,
-    Stage24,
+    Stage32,
     StageOp,
 )
 from octavo.codegen.model.numeric.ops.decide import Sums
@@ -31,12 +32,12 @@ BYTES = {
     "octavo_short": 7,
     "octavo_softfloat": 10,
     "octavo_ring": 8,
+    "octavo_wide": 8,
 }
 # A 16-bit ring is made this much longer, up to a size, so that fewer patches wrap round it.
 RING_SLACK, MAX_SLACK_BYTES = 3, 256
-# The 24-bit pass starts with each value halved, since it has no zero points. It starts again with
-# a larger shift whenever a value overflows.
-SHIFTS = range(1, 8, 2)
+# The 32-bit pass starts again with a larger shift whenever a value overflows.
+SHIFTS = range(0, MAX_SHIFT + 1, 4)
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class RingValues(Buffer):
 
 @dataclass(frozen=True)
 class RowBound:
-    """An error bound of `base`, plus so much for each channel's peak. See `octavo_peaks.h`."""
+    """An error bound of `base`, plus so much for each channel's peak. See `store16`."""
 
     base: int
     rates: np.ndarray  # 16-bit, over 2^shift
@@ -172,8 +173,20 @@ class IntegerDepthFirst(DepthFirst):
         ]
 
 
+@dataclass(frozen=True)
 class DepthFirst16(IntegerDepthFirst):
+    is_skipped: bool = False  # where there is a 32-bit pass, since it would seldom answer
+
     suffix, stage_op = "16", Stage16
+
+    @property
+    def fixed(self) -> FixedPoint:
+        return self.window.fixed(0)
+
+    @property
+    def profile(self) -> Profile:
+        profile = super().profile
+        return replace(profile, summary=profile.summary + " (only under SDCC)" * self.is_skipped)
 
     @property
     def input_errors(self) -> np.ndarray:
@@ -181,7 +194,7 @@ class DepthFirst16(IntegerDepthFirst):
         # Whole numbers fall on whole steps of up to 1, but for the centre's rounding.
         centres = window.centre / window.scale.step
         on_steps = window.is_int16 & (window.exponents >= 8)
-        return np.where(on_steps, 256 * np.abs(centres - centres.round()) + 1, 129.5)
+        return np.where(on_steps, 256 * np.abs(centres - centres.round()), 128) + self.fixed.errors
 
     @property
     def writes(self) -> list[Buffer]:
@@ -210,20 +223,28 @@ class DepthFirst16(IntegerDepthFirst):
 
 
 @dataclass(frozen=True)
-class DepthFirst24(IntegerDepthFirst):
+class DepthFirst32(IntegerDepthFirst):
     has_fallback: bool = True  # which then takes its rows under SDCC, to save flash
 
-    suffix, stage_op = "24", Stage24
+    suffix, stage_op = "32", Stage32
 
     @property
     def shifts(self) -> range:
         """As the last pass it makes fewer tries, since firmware must allow time for them all."""
-        return SHIFTS if self.has_fallback else range(2, 8, 5)
+        return SHIFTS if self.has_fallback else SHIFTS[::2]
+
+    @property
+    def fixed(self) -> FixedPoint:
+        return self.window.fixed(FINE_BITS)
 
     @property
     def input_errors(self) -> np.ndarray:
-        # The value loses 1 and its centre a half, before a shift of at least one place.
-        return np.full(self.window.shape.channels, 1.25)
+        # A shift rounds the centre down, and may leave the value inexact.
+        return np.maximum(self.fixed.errors, 2) / 2**FINE_BITS
+
+    @property
+    def scratch(self) -> list[Buffer]:
+        return [Buffer("wide", "octavo_wide"), *super().scratch]
 
     @property
     def writes(self) -> list[Buffer]:
@@ -231,13 +252,15 @@ class DepthFirst24(IntegerDepthFirst):
 
     def emit(self, c: CFile) -> str:
         if not self.has_fallback:
+            c.uses("dot32")
             return super().emit(c)
         with c.only_if("!defined(__SDCC)"):
+            c.uses("dot32")
             self.struct(c)
-            c.define_as("IN24", "#define IN24 (*t)")
-            network = c.function(self, "network", "network24")
-        c.function(self, "no_network24")
-        return c.text(self, "run24", network=network)
+            c.define_as("IN32", "#define IN32 (*t)")
+            network = c.function(self, "network", "network32")
+        c.function(self, "no_network32")
+        return c.text(self, "run32", network=network)
 
 
 class SoftFloatDepthFirst(DepthFirst):

@@ -1,4 +1,4 @@
-"""From scores to the values of a regressor with several outputs, which share one gain."""
+"""From scores to the values of a regressor with several outputs, each with a gain of its own."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from octavo.codegen.model.numeric.plan import Buffer
 @dataclass(frozen=True)
 class DecideValues(DecideValue):
     allowances: Sequence[int] = ()  # one for each value
+    exponents: Sequence[int] = ()  # likewise, in place of `exponent`
 
     def answer(self, c: CFile, bound: int | Buffer, refined: Refined) -> str:
         check = c.function(self, "is_within_tolerance")
@@ -28,4 +29,4 @@ class UnboundedValues(UnboundedValue, DecideValues):
 
 @dataclass(frozen=True)
 class SoftFloatValues(SoftFloatValue):
-    count: int
+    exponents: Sequence[int]  # one for each value, in place of `exponent`

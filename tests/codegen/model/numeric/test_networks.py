@@ -2,9 +2,11 @@
 
 import ctypes
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 
 from octavo.codegen import compile_model
 from octavo.codegen.c.kernels import kernel_files
@@ -16,7 +18,7 @@ from octavo.codegen.model.numeric.network.scaling import TANH_STEPS
 from octavo.codegen.model.numeric.ops.convolution import TANH_ERROR, TANH_TABLE
 from octavo.common.errors import OctavoError
 from octavo.host.measure import measure, run_program
-from octavo.models.forms.network import Flatten, Rectifier
+from octavo.models.forms.network import ChannelAffine, Flatten, Rectifier
 from octavo.models.inputs import Inputs
 from octavo.models.model import Model
 from support import networks
@@ -27,20 +29,24 @@ from support.self_tests import with_table_reversed
 NETS = [networks.plain, networks.residual, networks.squashed, networks.rearranged]
 # Runs one integer pass by itself, and gives its scores and then the 16-bit pass's error bound.
 PROBE = """
-int16_t probe(const {T} *x, int32_t *results, uint8_t shift) {{
-    return shift ? network24(x, results, shift) : network16(x, results, results + 1);
+int16_t probe(const {T} *x, int32_t *results, int shift) {{
+    return shift < 0 ? network16(x, results, results + 1) : network32(x, results, (uint8_t)shift);
 }}
 """
 DOT32 = """{defines}
 #include "octavo_dot32.h"
 #include "simulator.h"
 {tables}
-static struct {{ int32_t values[9]; uint8_t left_shift; }} in;
+static struct {{ int32_t values[{n}]; uint8_t shift, left_shift; }} in;
+static octavo_wide sum;
 int main(void) {{
     while (sim_has_input()) {{
-        sim_read(&in, 37);
-        int32_t out = octavo_dot32(layer_row(0), rest_row(0) + 1, 3, in.values, 9, in.left_shift);
-        sim_write(&out, sizeof out);
+        sim_read(&in, 4 * {n} + 2);
+        octavo_wide_load(&sum, bias_row(0), in.shift);
+        octavo_dot32(&sum, in.values, {n}, layer_row(0), rest_row(0) + 1, 4);
+        int32_t total = octavo_wide_total(&sum, in.left_shift);
+        sim_write(&sum, sizeof sum);
+        sim_write(&total, sizeof total);
     }}
     sim_exit();
     return 0;
@@ -79,7 +85,9 @@ def test_a_made_up_net_agrees(seed):
 )
 def test_every_pass_agrees_on_a_chip(make, classes, board):
     model, X = classifier(make(), classes)
-    rows = np.vstack([X[:4], boundary_rows(model, X, pairs=1), 20 * X[:1], 1e6 * X[:1]])
+    rows = np.vstack(
+        [X[:4], boundary_rows(model, X, pairs=1), 20 * X[:1], 300 * X[:1], 1e6 * X[:1]]
+    )
     assert_agrees(model, X, rows, board)
 
 
@@ -113,34 +121,82 @@ def assert_within_bounds(model, X, inputs):
     files = compile_model(model, X, inputs=inputs).files
     source = files["model.c"] + PROBE.format(T=job.input_type)
     probe = load_library(files | {"model.c": source}).probe
-    for shift, growth in ((0, 1), (1, 1), (5, 10)):
-        rows, shares = (growth * X).astype(inputs), []
+    centre = X.mean()
+    for shift, growth in ((-1, 1), (0, 1), (0, 0.01), (4, 10), (8, 10)):
+        rows, shares = (centre + growth * (X - centre)).astype(inputs), []
         for row, score in zip(rows, model.scores(rows)[:, 0], strict=True):
             results = (ctypes.c_int32 * 2)(0, pass16.refinement.bound)
             if probe(row.ctypes, results, shift) & 1:
-                shares.append(abs(results[0] - gain * score / 2**shift) / results[1])
+                shares.append(abs(results[0] - gain * score / 2 ** max(shift, 0)) / results[1])
         assert len(shares) > len(rows) / 2
-        assert 0.005 < max(shares) <= 1
+        assert 0.002 < max(shares) <= 1
+
+
+def on_raw_readings(classes, spread, offset):
+    """A net with its normalisation folded into the first convolution, as exporters leave it."""
+    net = Builder(16, 2).convolution(6, 3).then(Rectifier()).pooling("max", 2)
+    model, X = classifier(net.convolution(4, 3).then(Rectifier()).pooling("average"), classes)
+    first, *rest = model.form.layers
+    weights = first.weights / spread
+    first = first.replace(weights=weights, bias=first.bias - offset * weights.sum(axis=(1, 2)))
+    form = model.form.replace(layers=[first, *rest])
+    return model.replace(form=form), np.float32(offset + spread * X).astype(float)
+
+
+@pytest.mark.parametrize(("spread", "offset"), [(5, 101_325), (300, 20_000)])
+def test_each_integer_pass_keeps_within_its_bound_far_from_zero(spread, offset):
+    model, X = on_raw_readings(None, spread, offset)
+    assert_within_bounds(model, X, "float32")
+    assert_agrees(model, X)
+
+
+@pytest.mark.parametrize(
+    ("classes", "spread", "offset"), [(None, 5, 101_325), (None, 0.001, 0), (3, 100, 512)]
+)
+def test_raw_readings_need_no_soft_float_even_without_examples(classes, spread, offset):
+    model, X = on_raw_readings(classes, spread, offset)
+    assert_needs_no_soft_float(assert_agrees(model, X, examples=False), X)
+
+
+def test_a_small_value_beside_a_large_one_needs_no_soft_float():
+    net = Builder(8, 2).convolution(3, 3).then(Rectifier()).pooling("average").convolution(2)
+    net.then(ChannelAffine(scale=[5000, 0.001], shift=[0, 0]))
+    model, X = Model(n_features=16, form=net.network), net.rows()
+    assert_needs_no_soft_float(assert_agrees(model, X), X)
+
+
+def assert_needs_no_soft_float(compiled, X):
+    start = r"(uint8_t network_softfloat\(.*\{)"
+    source = re.sub(start, r"\1 return 0;", compiled.files["model.c"])
+    without = replace(compiled, files=compiled.files | {"model.c": source})
+    assert not np.array_equal(without.run(1e20 * X), compiled.run(1e20 * X))
+    assert_array_equal(without.run(X), compiled.run(X))
+    if compiled.model.classes:
+        assert_array_equal(without.predict_proba(X), compiled.predict_proba(X))
 
 
 @pytest.mark.parametrize("macro", ["NOTHING", "OCTAVO_NEAR", "OCTAVO_PORTABLE"])
-def test_32_bit_weights_give_the_same_bits_in_assembly_and_in_c(macro):
-    random = np.random.default_rng(0)
-    weights = np.r_[-32768, 32767, -1, 255, random.integers(-32768, 32768, 5)]
-    rest = random.permutation(weights)
-    values = random.integers(-(2**23), 2**23, (60, 9)) >> random.integers(0, 24, (60, 1))
+def test_40_bit_weights_give_the_same_bits_in_assembly_and_in_c(macro):
+    random, n, bias = np.random.default_rng(0), 70, -123_456_789_012_345
+    # Runs of these weights carry, or borrow, at every product.
+    weights = np.r_[-32768, 32767, random.integers(-32768, 32768, 4), [-1] * 32, [255] * 32]
+    rest = np.r_[-(2**23), 2**23 - 1, random.integers(-(2**23), 2**23, 4), [-1] * 64]
+    values = random.integers(-(2**30), 2**30, (60, n)) >> random.integers(0, 31, (60, 1))
     values *= random.random(values.shape) < 0.8
-    values[:3] = [[-(2**23)], [2**23 - 1], [-1]]
-    shifts = np.arange(60) % 7
+    values[:4] = [[-(2**30)], [2**30 - 1], [-1], [-(2**24) + 0x7F7F7F]]
+    shifts, left_shifts = np.arange(60) % 16, np.arange(60) % 23
     tables = far_table("layer", "int16_t", [np.r_[7, 7, weights]])
-    tables += far_table("rest", "uint8_t", [np.c_[0 * rest, rest & 255, rest >> 8 & 255].ravel()])
-    files = {"main.c": DOT32.format(defines=f"#define {macro}", tables=tables)}
-    stdin = np.c_[values.astype("<i4").view(np.uint8), shifts.astype(np.uint8)].tobytes()
-    got = np.frombuffer(run_program(files | kernel_files("octavo_dot32.h"), stdin).output, "<i4")
-    kept = (weights * values >> 8) + ((rest >> 8) * (values >> 8) >> 8)
-    kept += (rest & 255) * (values >> 16) >> 8
-    assert (got == kept.sum(axis=1) << shifts >> 8).all()
-    assert np.abs(kept - (weights + rest / 65536) * values / 256).max() <= 4.5
+    tables += far_table("rest", "uint8_t", [(rest << 8).astype("<i4").view(np.uint8)])
+    tables += far_table("bias", "int32_t", [np.array([bias], "<i8").view("<i4")])
+    files = {"main.c": DOT32.format(defines=f"#define {macro}", tables=tables, n=n)}
+    stdin = np.c_[values.astype("<i4").view(np.uint8), np.uint8([shifts, left_shifts]).T].tobytes()
+    output = run_program(files | kernel_files("octavo_dot32.h"), stdin).output
+    got = np.frombuffer(output, [("sum", "<i8"), ("total", "<i4")])
+    kept = weights * values + (rest >> 8) * (values >> 16)
+    kept += (rest >> 16) * (values >> 8 & 255) + (rest & 255) * (values >> 24)
+    assert_array_equal(got["sum"], (kept.sum(axis=1) + (bias >> shifts >> 8)) << 8)
+    assert_array_equal(got["total"], (got["sum"] >> 32 - left_shifts).clip(-(2**30), 2**30))
+    assert np.abs(kept - (weights + rest / 2**24) * values).max() <= 2.6 * 256
 
 
 def test_the_tanh_keeps_within_its_stated_error():
@@ -166,7 +222,7 @@ def test_a_value_that_is_not_finite_is_refused_even_if_no_layer_reads_it(exact):
 def test_inexact_code_has_one_pass_and_clips():
     model, X = classifier(networks.plain())
     compiled = compile_model(model, X, exact=False)
-    assert "network24" not in compiled.files["model.c"]
+    assert "network32" not in compiled.files["model.c"]
     assert compiled.agreement(X) > 0.95
     assert (compiled.run(1e20 * X) >= 0).all()
 
