@@ -230,8 +230,8 @@ class DepthFirst32(IntegerDepthFirst):
 
     @property
     def shifts(self) -> range:
-        """As the last pass it makes fewer tries, since firmware must allow time for them all."""
-        return SHIFTS if self.has_fallback else SHIFTS[::2]
+        """As the last pass it makes one try, since firmware must allow time for them all."""
+        return SHIFTS if self.has_fallback else SHIFTS[1:2]
 
     @property
     def fixed(self) -> FixedPoint:
