@@ -3,7 +3,8 @@
 python benchmarks/network_speed.py DATA [--rows 40] [--board uno] [--peer emx-onnx-cgen] [NET ...]
 
 DATA holds wrist_shoulder_exercises and ucr_series. Each net is compiled with its training rows,
-and timed on held-out rows. One more row is forced straight into the soft-float pass.
+and timed on held-out rows. One more row is forced straight into the soft-float pass. A few of the
+rows also time its probabilities, and the same net compiled without examples.
 
 The peer keeps its weights and whole tensors in RAM, which the ATmega2560 lacks. So each of its
 nodes runs in a program of its own, on what the last one gave, and their cycles are added up.
@@ -20,8 +21,8 @@ from pathlib import Path
 import numpy as np
 
 from octavo.cli.display import print_table
-from octavo.codegen import compile_model
-from octavo.host.measure import measure, run_program
+from octavo.codegen import CompiledModel, compile_model
+from octavo.host.measure import Measurement, measure, run_program
 from octavo.models.forms.network import Convolution
 from octavo.models.importers.onnx import import_onnx
 from octavo.models.model import Model
@@ -36,8 +37,9 @@ NETS = [
     "torch_wrist_residual",
     "torch_wrist_depthwise",
     "torch_ecg_dilated",
+    "torch_ecg_regressor",
 ]
-PEER_ROWS = 4
+PEER_ROWS, PROBABILITY_ROWS, GUESSED_ROWS = 4, 10, 50
 NODE = """#include "simulator.h"
 #define idx_t int16_t
 #include "peer.h"
@@ -101,24 +103,46 @@ def run_peer(source: str, rows: np.ndarray, board: str) -> tuple[np.ndarray, np.
     return tensors[output], cycles
 
 
+def timed(compiled: CompiledModel, rows: np.ndarray, board: str) -> Measurement:
+    """Also checks the chip's answers."""
+    model = compiled.model
+    run = measure(compiled.files, "model_predict", rows, board, outputs=model.n_values)
+    assert_same(model, model.from_c(run.returned, run.values), rows)
+    return run
+
+
+def assert_same(model: Model, answers: np.ndarray, rows: np.ndarray) -> None:
+    np.testing.assert_allclose(answers, model.predict(rows), rtol=1e-3, atol=1e-3)
+
+
+def probability_cycles(compiled: CompiledModel, rows: np.ndarray, board: str) -> float:
+    model = compiled.model
+    run = measure(compiled.files, "model_probabilities", rows, board, outputs=model.n_classes)
+    np.testing.assert_allclose(run.values, model.probabilities(rows), atol=1e-3)
+    return float(run.times.mean())
+
+
 def figures(name: str, options: argparse.Namespace) -> list[str]:
-    path = EXPORTED / f"{name}.onnx"
+    path, board = EXPORTED / f"{name}.onnx", options.board
     examples, rows = (rows_for(name, options.data, train)[0] for train in (True, False))
     model = import_onnx(path).model
     compiled = compile_model(model, examples.reshape(len(examples), -1))
     rows = spread(rows.reshape(len(rows), -1), options.rows)
-    run = measure(compiled.files, "model_predict", np.r_[rows, 1e6 * rows[:1]], options.board)
-    expected, cycles, count = model.predict(rows), run.times[:-1], products(model)
-    assert (run.returned[:-1] == expected).all(), "the chip's classes differ from Python's"
+    run = timed(compiled, np.r_[rows, 1e6 * rows[:1]], board)
+    guessed = timed(compile_model(model), spread(rows, GUESSED_ROWS), board).times
+    cycles, count = run.times[:-1], products(model)
     line = [name, f"{count:,}", f"{len(rows)}", f"{cycles.mean():,.0f}"]
-    line += [f"{each / count:,.1f}" for each in (cycles.mean(), cycles.max(), run.times[-1])]
+    times = cycles.mean(), cycles.max(), run.times[-1], guessed.mean()
+    line += [f"{each / count:,.1f}" for each in times]
+    some = spread(rows, PROBABILITY_ROWS)
+    line += [f"{probability_cycles(compiled, some, board) / count:.0f}" if model.classes else ""]
     line += [f"{np.mean(cycles < 1.5 * cycles.min()):.1%}"]
     line += [f"{run.flash:,}", f"{run.ram + run.stack:,}"]
     if options.peer:
         some = spread(rows, PEER_ROWS)
         outputs, theirs = run_peer(peer_source(options.peer, path), some, options.board)
         classes = outputs.argmax(axis=1) if outputs.shape[1] > 1 else outputs[:, 0] > 0.5
-        assert (classes == model.predict(some)).all(), "the peer's classes differ from Python's"
+        assert_same(model, classes if model.classes else outputs[:, 0], some)
         line += [f"{theirs.mean() / count:,.0f}", f"{theirs.mean() / cycles.mean():.1f}"]
     return line
 
@@ -134,6 +158,8 @@ def main() -> None:
     warnings.filterwarnings("ignore", "the network ends in")
     headings = ["Net", "Products", "Rows", "Mean cycles", "Mean a product", "Worst", "Soft-float"]
     headings += [
+        "No examples",
+        "Probabilities",
         "First pass",
         "Flash",
         "RAM",

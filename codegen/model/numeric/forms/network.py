@@ -185,6 +185,8 @@ def _plan(
     in16 = replace(in16, row_bound=row_bound)
     if refinement and job.model.classes is None:
         in16 = replace(in16, is_skipped=not _is_worth_trying(job, in16, in32, tensors, absolutes))
+    if refinement and not has_examples(job):
+        largest = UNBOUNDED  # Probabilities start at 32 bits, unless examples show that 16 will do.
     pass16 = Pass16([in16], decide, largest, refinement)
     # The probabilities' thresholds are worked out beforehand, so they go by the largest bound.
     return replace(cascade.plan(pass16, fallback), passes=[replace(pass16, bound=BOUND), fallback])
