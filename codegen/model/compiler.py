@@ -145,13 +145,9 @@ def compile_model(
     `exact=False` gives up agreement near class boundaries; `agreement` says what that costs.
     `backend="m2cgen"` gives m2cgen's plain float C, which is only checked on `X`.
     `task`, "classifier" or "regressor", says what an ONNX network is if its last layer does not.
-<<<<<<< HEAD
-    `soft_float=False` saves time by letting a convolutional network's 24-bit pass settle near ties,
+    `soft_float=False` saves time by letting a convolutional network's 32-bit pass settle near ties,
     and a two-class linear model that is optimised for size sum in floats.
     `board`, such as "cortex-m4f", allows a model that is too large for the ATmega2560.
-=======
-    `soft_float=False` lets a convolutional network's 32-bit pass settle near ties, to save time.
->>>>>>> 69287ba (Give networks a 32-bit second pass, and better guesses without examples)
     """
     check_name(name)
     _check_choice("inputs", inputs, *INPUT_TYPES)
