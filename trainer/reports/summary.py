@@ -9,10 +9,12 @@ import numpy as np
 
 from octavo.common.wording import some
 from octavo.pipeline.decisions.anomaly import NORMAL, Anomaly
+from octavo.pipeline.signals import INPUT
 from octavo.pipeline.task import Task
 from octavo.trainer.data.examples import Examples
 from octavo.trainer.data.health import FAULT_WORDS, healthy_labels
 from octavo.trainer.evaluation import Evaluation
+from octavo.trainer.learning.limits.runs import wiring_of
 from octavo.trainer.metrics.costs import COST_HEADER
 from octavo.trainer.metrics.scores import Scores
 from octavo.trainer.metrics.scoring import MISSES, scoring_for
@@ -240,6 +242,7 @@ def task_notes(result: TaskResult) -> list[str]:
     name, scores, by = result.final.task.name, result.held_out, result.groups.by
     notes = count_notes(name, scores) + _short_notes(result.examples)
     notes += [f"{name}: {note}" for note in result.recipe.notes(result)]
+    notes += _cycle_notes(result.final.task, result.examples)
     if not result.recipe.learns:
         return notes
     if by == "block of time":
@@ -282,6 +285,20 @@ def task_failures(result: TaskResult) -> list[str]:
         for name, recall in recalls.items()
         if not recall >= required
     ][:1]
+
+
+def _cycle_notes(task: Task, examples: Examples) -> list[str]:
+    """No score can show that the data lacks a speed or a level that the device uses."""
+    if not (task.limits and (limits := task.limits.cycle)):
+        return []
+    _, channel = wiring_of(examples).inputs[INPUT]
+    level = f"{limits.max_held:.4g} {channel.unit}".rstrip()
+    collapse = repr(task.decision.alarms[0]) if task.decision.alarms else "a fault"
+    return [
+        f"{task.name}: a hold under {limits.min_deflation_s:.2f} s will be {collapse}, and one "
+        f"over {limits.max_deflation_s:.2f} s or {level} a fault. If a sound device does either, "
+        "add recordings of that."
+    ]
 
 
 def plural(group: str) -> str:

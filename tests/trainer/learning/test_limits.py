@@ -8,6 +8,7 @@ from octavo.pipeline.outcome import Fault
 from octavo.pipeline.recording import Recording
 from octavo.recordings import Dataset, LabelledRecording
 from octavo.trainer.project import project_from_tables
+from octavo.trainer.reports.summary import task_notes
 from octavo.trainer.training import train
 from support.streams import assert_stream_agrees
 
@@ -20,29 +21,34 @@ CYCLE = {
 
 
 def trained(task, signals, alarms=()):
-    """`signals` are pairs of a label and a recording's counts."""
+    return training(task, signals, alarms).description
+
+
+def training(task, signals, alarms=(), channels="x"):
+    """`signals` are pairs of a label and a recording's counts, which every channel gets."""
     task = task | {
         "name": "state",
-        "channels": ["x"],
+        "channels": list(channels),
         "decision": {"kind": "class", "alarms": list(alarms)},
         "features": [{"name": "mean", "value": {"kind": "mean"}}],
         "recipe": {"algorithm": "coarse_tree"},
     }
-    tables = {"system": "own", "rate_hz": RATE_HZ, "channels": [{"name": "x"}], "tasks": [task]}
+    inputs = [{"name": name} for name in channels]
+    tables = {"system": "own", "rate_hz": RATE_HZ, "channels": inputs, "tasks": [task]}
     recordings = [
         LabelledRecording(
-            recorded(counts, f"r{number}"),
+            recorded(counts, f"r{number}", len(channels)),
             RATE_HZ,
             sample_labels=np.full(len(counts), label, object),
         )
         for number, (label, counts) in enumerate(signals)
     ]
     dataset = Dataset(recordings, simulated=True, notes=[])
-    return train(project_from_tables(tables), dataset).description
+    return train(project_from_tables(tables), dataset)
 
 
-def recorded(counts, name="tried"):
-    return Recording(name, np.asarray(counts).round().astype(np.int16)[:, None])
+def recorded(counts, name="tried", channels=1):
+    return Recording(name, np.column_stack([counts] * channels).round().astype(np.int16))
 
 
 def answers(model, counts):
@@ -95,6 +101,16 @@ def test_any_cycle_project_is_guarded(alarms, collapse):
     assert answers(model, pulses(height=700, count=1)) == [Fault.TOO_HIGH]
     assert answers(model, pulses(height=480, rest=100, count=1)) == [Fault.BASELINE_SHIFTED]
     assert answers(model, np.full(15 * RATE_HZ, 20)) == [Fault.NO_CYCLE]
+
+
+def test_channels_that_share_a_supply_do_not_narrow_the_limits():
+    kinds = ("ok", 400), ("weak", 200)
+    signals = [(label, pulses(at + 20 * n)) for n in range(3) for label, at in kinds]
+    [alone], [paired] = (training(CYCLE, signals, ["weak"], names).tasks for names in ("x", "xy"))
+    one, two = (each.final.task.limits.cycle for each in (alone, paired))
+    assert (two.max_peak, two.max_held) == (one.max_peak, one.max_held)
+    # The highest, three gaps of 20, and 5% x (1 + 15 / 3).
+    assert "s or 632 a fault" in " ".join(task_notes(paired))
 
 
 def test_holds_longer_than_the_default_window_are_guarded_to_their_end():

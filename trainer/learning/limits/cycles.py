@@ -5,7 +5,6 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter, minimum_filter1d
 
 from octavo.pipeline.guards import BAD_STARTS, cycle_faults, first_run, slow_rises
 from octavo.pipeline.limits import MAX_SAMPLES, CycleLimits
@@ -38,6 +37,7 @@ class _TrainingCycle(NamedTuple):
     """One training cycle, in the channel's unit and in samples since its swell."""
 
     run: int
+    recording: int
     label: str
     baseline: float
     # Until the deflation.
@@ -58,6 +58,8 @@ class _TrainingCycle(NamedTuple):
 
 def _cycles(task: Task, trigger: Cycle, examples: Examples) -> Iterator[_TrainingCycle]:
     """All but those with the label of a collapse: other alarms must keep their own labels."""
+    from scipy.ndimage import median_filter, minimum_filter1d
+
     found, alarms = examples.occurrences, task.decision.alarms
     wanted = examples.usable & ~np.isin(examples.labels, alarms[:1])
     if alarms:
@@ -80,6 +82,7 @@ def _cycles(task: Task, trigger: Cycle, examples: Examples) -> Iterator[_Trainin
             last = max(deflation - steps.baseline_lead, 0)
             yield _TrainingCycle(
                 run=run.start,
+                recording=int(examples.recording[row]),
                 label=examples.labels[row],
                 baseline=level[swell - steps.baseline_lead],
                 slopes=slope[swell : swell + last + 1],
@@ -112,10 +115,12 @@ def cycle_limits(task: Task, trigger: Cycle, examples: Examples) -> CycleLimits 
     wiring = wiring_of(examples)
     steps, rate_hz = trigger.steps(wiring), wiring.rate_hz
 
+    # The channels of one recording share a supply, so their levels are one draw and not several.
+    recordings = [cycle.recording for cycle in sound]
     peaks = [cycle.level[: cycle.end + 1].max() for cycle in sound]
     baselines = [cycle.baseline for cycle in sound]
     drift = BASELINE_MARGIN * abs(np.median([c.level.max() - c.baseline for c in sound]))
-    max_held = highest([cycle.hold.max() for cycle in sound], sound_runs, LEVEL_MARGIN)
+    max_held = highest([cycle.hold.max() for cycle in sound], recordings, LEVEL_MARGIN)
     settled = [_settled(cycle, max_held) for cycle in sound]
     settle = highest(settled, sound_runs, WIDE_MARGIN) + steps.radius
     # A second rise must be steep enough to be a swell, and steeper than any in a sound hold.
@@ -134,7 +139,7 @@ def cycle_limits(task: Task, trigger: Cycle, examples: Examples) -> CycleLimits 
         "min_baseline": -highest([-each for each in baselines], sound_runs, Margin(0)) - drift,
         "max_baseline": highest(baselines, sound_runs, Margin(0)) + drift,
         "min_swell_slope": lowest([cycle.slopes[0] for cycle in sound], sound_runs, WIDE_MARGIN),
-        "max_peak": highest(peaks, sound_runs, LEVEL_MARGIN),
+        "max_peak": highest(peaks, recordings, LEVEL_MARGIN),
         "max_held": max_held,
         "settle_s": settle / rate_hz,
         "max_later_slope": max(highest(later, sound_runs, WIDE_MARGIN), trigger.swell_slope),
