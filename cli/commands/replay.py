@@ -1,4 +1,5 @@
 import contextlib
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +13,7 @@ from octavo.common.errors import OctavoError
 if TYPE_CHECKING:
     from octavo.host.replay.run import SpooledReplay
     from octavo.pipeline.decision_records import DecisionRecord
+    from octavo.pipeline.description import Description
     from octavo.recordings.captures import BoardFault
 
 MAX_PRINTED = 200
@@ -99,7 +101,7 @@ def command(
         _print_json(model_hash, read.simulated, decisions.labels, faults, decisions)
         return
     if description.tasks:
-        _show(decisions)
+        _show(decisions, description)
     if faults:
         _show_faults(faults)
 
@@ -131,8 +133,16 @@ def _print_json(
     print("]}")
 
 
-def _show(decisions: "SpooledReplay") -> None:
+def _has_no_values(decision: "DecisionRecord") -> bool:
+    return all(map(math.isnan, decision.values.values()))
+
+
+def _show(decisions: "SpooledReplay", description: "Description") -> None:
+    are_cycles = [lane.task.trigger.kind == "cycle" for lane in description.lanes]
+
     def values(decision: "DecisionRecord") -> str:
+        if are_cycles[decision.lane] and decision.alarm and _has_no_values(decision):
+            return f"collapsed at {decision.decided_s:.3f} s, before any feature was known"
         cells = [f"{name}={value:.4g}" for name, value in decision.values.items()]
         return "  ".join(cells[:MAX_VALUES]) + (" ..." if len(cells) > MAX_VALUES else "")
 
@@ -152,6 +162,8 @@ def _show(decisions: "SpooledReplay") -> None:
 
 
 def _show_faults(faults: Sequence["BoardFault"]) -> None:
+    from octavo.pipeline.capture.frames import trouble_notes
+
     display.print_table(
         ("From (s)", "To (s)", "Channel", "Fault"),
         (
@@ -167,6 +179,8 @@ def _show_faults(faults: Sequence["BoardFault"]) -> None:
     )
     if len(faults) > MAX_PRINTED:
         print(f"... and {len(faults) - MAX_PRINTED:,} more: see --json.")
+    for note in trouble_notes(each.fault for each in faults):
+        print(note)
 
 
 def _play(capture: Path, speed: float, as_json: bool) -> None:

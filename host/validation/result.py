@@ -198,6 +198,7 @@ class Validation:
             notes.append(f"Text between frames was passed over: {self.tally.text_bytes:,} bytes.")
         if self.troubles:
             notes.append(f"The board reported: {', '.join(self.troubles)}.")
+            notes += frames.trouble_notes(self.troubles)
         if self.layout.simulated:
             notes.append("The board's model was trained on simulated data.")
         if self.layout.serial_fed:

@@ -9,7 +9,7 @@ import math
 import struct
 import zlib
 from binascii import crc_hqx
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -84,6 +84,13 @@ class Trouble(enum.IntFlag):
     @property
     def words(self) -> list[str]:
         return [str(flag.name).lower().replace("_", " ") for flag in self]
+
+
+def trouble_notes(reported: Iterable[str]) -> list[str]:
+    """A sound board reports one trouble too, as it starts."""
+    [words] = Trouble.NOT_JUDGED.words
+    note = f"A channel is '{words}' from a reset, a loss or a fault until its next label."
+    return [note] * (words in reported)
 
 
 class ChannelScale(NamedTuple):

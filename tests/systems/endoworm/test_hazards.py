@@ -11,7 +11,7 @@ from octavo.host.validation import validate_capture
 from octavo.pipeline import reference
 from octavo.pipeline.outcome import Fault
 from octavo.pipeline.recording import Recording
-from octavo.recordings import read_data
+from octavo.recordings import format_recording, read_data
 from octavo.systems import system_named
 from octavo.systems.endoworm import hazards
 from octavo.systems.endoworm.declaration import LEAK, RATE_HZ, RIGHT
@@ -99,6 +99,14 @@ def test_a_cavity_that_is_not_judged_is_a_fault_within_15_s(site, hazard, with_l
         made = decisions(site, hazard(site, onset_s), with_lines)
         labels = [label for label, at in made if onset_s <= at < onset_s + 15]
         assert RIGHT not in labels and any(isinstance(label, Fault) for label in labels)
+
+
+def test_replay_says_why_a_burst_has_no_features(octavo, model, site, tmp_path):
+    model.save(tmp_path / "model.json")
+    burst = site.spoiled(hazards.burst(site, 1), with_lines=False)
+    (tmp_path / "run.csv").write_text(format_recording(model, burst), "utf-8")
+    printed = octavo("replay", tmp_path / "model.json", tmp_path / "run.csv").stdout
+    assert "collapsed at" in printed and "nan" not in printed
 
 
 def test_sound_recordings_keep_their_labels(model, unseen):
