@@ -46,12 +46,13 @@ class Channel(Schema):
 
     @property
     def valid_counts(self) -> tuple[int, int]:
-        low, high = self.min_count, self.max_count
-        # Rounding first keeps a limit that is a whole count from slipping by one.
-        if self.valid_min is not None:
-            low = max(low, math.ceil(round(self.valid_min / self.gain + self.zero, 6)))
-        if self.valid_max is not None:
-            high = min(high, math.floor(round(self.valid_max / self.gain + self.zero, 6)))
+        def count(limit: float) -> float:
+            # Rounding keeps a limit that is a whole count from slipping by one.
+            exact = round(limit / self.gain + self.zero, 6)
+            return min(max(exact, self.min_count), self.max_count)
+
+        low = self.min_count if self.valid_min is None else math.ceil(count(self.valid_min))
+        high = self.max_count if self.valid_max is None else math.floor(count(self.valid_max))
         return low, high
 
     def to_counts(self, values: ArrayLike) -> NDArray[np.int16]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from octavo.common.errors import OctavoError
 from octavo.pipeline.reading_settings import Reading
 from octavo.recordings import dialect as dialects
-from octavo.recordings.dialect import HEAD_LINES, SPACES, Dialect, HeaderTest, split
+from octavo.recordings.dialect import HEAD_LINES, NO_UNIT, SPACES, Dialect, HeaderTest, split
 from octavo.recordings.logs import Log, log_of, stamp_of, take_stamps
 from octavo.recordings.source import NotARecording, Undeclared
 from octavo.recordings.spreadsheet import from_text_cell
@@ -192,7 +192,8 @@ def _empty_table(path: Path, dialect: Dialect, reading: Reading) -> Table:
         separator=dialect.separator,
     )
     if dialect.units is not None:
-        table.units = dict(enumerate(cell.strip("()[] ") for cell in dialect.rows[dialect.units]))
+        units = (cell.strip("()[] ") for cell in dialect.rows[dialect.units])
+        table.units = {column: unit for column, unit in enumerate(units) if unit != NO_UNIT}
     above = dialect.rows[: dialect.start if dialect.header is None else dialect.header]
     table.skip([index + 1 for index, row in enumerate(above) if any(row)], _ABOVE)
     return table

@@ -20,6 +20,8 @@ HEAD_LINES = 400
 TYPICAL_LINES = 24
 # A header may follow this many rows from before the board's reset, or any number if it has a time.
 MAX_STALE_ROWS = 20
+# In a row of units, under a column that has none.
+NO_UNIT = "-"
 
 Row = list[str]
 HeaderTest = Callable[[Row], bool]
@@ -211,4 +213,5 @@ def _is_hexadecimal(rows: list[Row]) -> bool:
 def _is_units_row(rows: list[Row], index: int) -> bool:
     cells = [cell for row in rows[index : index + 1] for cell in row if cell]
     units = sum(bool(unit_named(cell)) or (cell[0] in "([" and cell[-1] in ")]") for cell in cells)
-    return bool(cells) and 2 * units >= len(cells) and not any(map(_VALUE.fullmatch, cells))
+    are_units = 2 * units >= len(cells) or units + cells.count(NO_UNIT) == len(cells)
+    return bool(cells) and are_units and not any(map(_VALUE.fullmatch, cells))

@@ -21,6 +21,8 @@ Mask = NDArray[np.bool_]
 NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none", "?", "-")
 _STATES = {"true": 1, "on": 1, "false": 0, "off": 0}
 _MAX_LINES_NAMED = 5
+# Beyond any reading, and as far as sums of squares stay finite.
+_MAX_NUMBER = 1e100
 
 
 @dataclass(kw_only=True)
@@ -112,7 +114,7 @@ class Table(Lines):
             positions, distinct = pd.factorize(cells, use_na_sentinel=False)
             each = [_number(cell, self.decimal) for cell in distinct.tolist()]
             numbers = np.array(each, dtype=float)[positions]
-        bad = np.isinf(numbers)
+        bad = np.abs(numbers) > _MAX_NUMBER
         return np.where(bad, np.nan, numbers), bad
 
     def numbers(self, column: int, may_be_blank: bool = False) -> Floats:

@@ -178,7 +178,9 @@ def channel_names(columns: list[str], path: Path) -> list[str]:
 
 
 def _fitted_channel(name: str, unit: str, values: Floats) -> Channel:
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    # Its only numbers may have stood in rows that were skipped.
+    known = np.zeros(1) if np.isnan(values).all() else values
+    low, high = float(np.nanmin(known)), float(np.nanmax(known))
     if max(-low, high) <= _FULL_SCALE and not np.nan_to_num(values % 1).any():
         return _wide_channel(name, unit, 1.0, 0.0)
     # Half of the range is spare, for the overshoot of resampling.

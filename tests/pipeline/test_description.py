@@ -3,6 +3,7 @@ import json
 import pytest
 
 from octavo.common.errors import OctavoError
+from octavo.pipeline.channels import Channel
 from octavo.pipeline.description import Description, load_description
 from support.pressures import with_features
 
@@ -76,3 +77,9 @@ def test_a_file_that_is_not_json_is_refused(tmp_path, content):
     (tmp_path / "model.json").write_bytes(content)
     with pytest.raises(OctavoError, match="damaged"):
         load_description(tmp_path / "model.json")
+
+
+def test_a_valid_range_far_beyond_the_counts_is_all_of_them():
+    assert Channel(name="x", gain=0.1, valid_min=-1e308, valid_max=1e308).valid_counts == (0, 1023)
+    with pytest.raises(ValueError, match="no range"):
+        Channel(name="x", gain=0.1, valid_min=1e308)

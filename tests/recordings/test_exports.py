@@ -13,7 +13,8 @@ import pytest
 from octavo.host.replay.run import SpooledReplay, replay
 from octavo.pipeline.capture.encoder import Encoder
 from octavo.pipeline.capture.frames import Layout, Trouble
-from octavo.recordings import formats
+from octavo.pipeline.channels import MISSING
+from octavo.recordings import describe_recording, formats, read_source
 from support import bench
 from support.reading import put, rig_text
 
@@ -87,3 +88,33 @@ def test_the_boards_own_faults_are_shown(octavo, tmp_path):
     assert octavo(*command, "--json").json["board_faults"] == [
         {"time_s": 1, "end_s": None, "channel": "fixed", "fault": "sensor stuck"}
     ]
+
+
+def test_the_wait_for_a_first_label_is_explained(octavo, tmp_path):
+    description, pressures = bench.leak_detector(), bench.pressures(1)
+    encoder = Encoder(Layout.of(description))
+    stream = encoder.hello() + encoder.status(Trouble.NOT_JUDGED)
+    capture = put(tmp_path, stream + encoder.samples(pressures.counts, pressures.lines), "run.bin")
+    description.save(model := tmp_path / "model.json")
+    assert "until its next label" in octavo("replay", model, capture).stdout
+    assert "until its next label" in octavo("validate", model, capture, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "exported"),
+    [
+        ("millis,P,S\n-,-,-\n0,1,2\n10,3,4\n", "time_s,P,S\n0.0,1.0,2.0\n0.01,3.0,4.0\n"),
+        ("time_s,P\n0,1\n1,1e308\n2,3\n", "time_s,P\n0.0,1.0\n1.0,\n2.0,3.0\n"),
+    ],
+    ids=["headings that could be units", "a number too large to compute with"],
+)
+def test_an_odd_table_is_exported(octavo, tmp_path, text, exported):
+    octavo("replay", put(tmp_path, text), "-o", tmp_path / "out")
+    assert (tmp_path / "out/samples.csv").read_text("utf-8") == exported
+
+
+def test_a_column_whose_only_number_is_in_a_skipped_row_is_blank(tmp_path):
+    rows = [f"{time},{time}," for time in range(20)]
+    path = put(tmp_path, "\n".join(["time_s,a,b", *rows[:9], ",1,2", *rows[9:], ""]))
+    [run] = read_source(path, describe_recording(path)).segments
+    assert run.counts.T.tolist() == [list(range(20)), [MISSING] * 20]

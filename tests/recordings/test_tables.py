@@ -52,6 +52,8 @@ SAME = {
     "extra column": each_line(lambda line: line + ',"a; b, c"'),
     "words": rig_text("Time (s), System [kPa] ,FIXED KPA"),
     "units row": rig_text("time,system,fixed\nms,bar,psi", TIMES * 1000, KPA / [100, 6.894757]),
+    "dashes for units": rig_text(HEADER + "\n-,-,-"),
+    "units among dashes": rig_text("time_s,system,fixed\n-,bar,-", values=KPA / [100, 1]),
     "units": rig_text("time_ms,system_bar,Fixed (psi)", TIMES * 1000, KPA / [100, 6.894757]),
     "counts": rig_text("t,system_counts,fixed (counts)", values=COUNTS),
     "repeated header": inserted(250, HEADER),
