@@ -1,5 +1,6 @@
 """Opens the model and the example rows that `octavo generate` is given."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -62,9 +63,16 @@ def _table_rows(path: Path, model: Model) -> np.ndarray:
         places = places_by_name(table.headings)
         if set(names) <= set(places):
             known = {own.column: own for own in model.categories}
-            columns = (_numbers(table, places[name], known.get(i)) for i, name in enumerate(names))
-            return np.column_stack(list(columns))
-    rows, width = read_signals(path).values, model.n_features
+            read = set(model.columns_read().tolist())
+            columns = [
+                _numbers(table, places[name], known.get(at), at in read)
+                for at, name in enumerate(names)
+            ]
+            _warn(table.report())
+            return np.column_stack(columns)
+    signals = read_signals(path)
+    _warn(signals.notes)
+    rows, width = signals.values, model.n_features
     # pandas saves an array with numbers for headings and, by default, an index.
     if np.array_equal(rows[0, -width:], np.arange(width)):
         rows = rows[1:]
@@ -72,9 +80,22 @@ def _table_rows(path: Path, model: Model) -> np.ndarray:
     return rows[:, 1:] if indexed else rows
 
 
-def _numbers(table: "Table", place: int, categories: Categories | None) -> np.ndarray:
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+
+
+def _numbers(
+    table: "Table", place: int, categories: Categories | None, is_read: bool
+) -> np.ndarray:
     values, is_text = table.parsed(place)
     if categories is None or categories.labels == categories.codes:
+        if is_read and is_text.any():
+            row = int(is_text.argmax())
+            error = table.error(row, table.complaint(row, place, "a number"))
+            if is_text.all():
+                raise error
+            table.notes.append(f"{error}; {is_text.sum():,} such left blank")
         return np.where(is_text.all(), 0, values)  # text, in a column that the pipeline drops
     texts = table.texts(place)
     labels = (str(label).strip().removesuffix(".0") for label in categories.labels)

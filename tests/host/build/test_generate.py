@@ -14,12 +14,14 @@ from platformio.package.manifest.parser import ManifestParserFactory
 from sklearn.base import clone
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from octavo.codegen import compile_model
-from octavo.host.build.model_files import load_model_file
+from octavo.common.errors import OctavoError
+from octavo.host.build.model_files import load_examples, load_model_file
 from support.estimators import CLASSIFIERS, REGRESSORS, XGB, data_set, fitted
 from support.pressures import with_features
 
@@ -140,6 +142,17 @@ def test_example_rows_come_in_several_shapes(octavo, tmp_path):
     np.save(tmp_path / "rows.npy", X[:, :4])
     arguments = "-o", tmp_path / "out", "--examples", tmp_path / "rows.npy"
     assert "5 features" in octavo("generate", model, *arguments, status=2).stderr
+
+
+def test_example_rows_with_text_for_numbers_are_not_passed_over(tmp_path):
+    rows = pd.DataFrame({"a": [1.0, 2, 4, 5], "b": [3.0, 1, 2, 7], "c": [0.5, 2, 1, 3]})
+    estimator, path = LinearRegression().fit(rows, [1, 2, 3, 5]), tmp_path / "rows.csv"
+    rows.assign(b=["3 cm", "1 cm", "2 cm", "7 cm"]).to_csv(path, index=False)
+    with pytest.raises(OctavoError, match="line 2: b is '3 cm', which is not a number"):
+        load_examples(path, estimator)
+    rows.assign(b=[3, "#DIV/0!", 2, 7]).to_csv(path, index=False)
+    with pytest.warns(UserWarning, match="line 3: b is '#DIV/0!'"):
+        assert np.isnan(load_examples(path, estimator)).sum() == 1
 
 
 def test_a_verbose_estimator_leaves_the_json_alone(octavo, tmp_path):
