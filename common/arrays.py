@@ -16,7 +16,8 @@ def _array_field(dtype: type, dimensions: int) -> GetPydanticSchema:
             raise ValueError(f"must be a {dimensions}-dimensional array of numbers")
         if not np.isfinite(given).all():
             raise ValueError("must be finite")
-        array: np.ndarray = given.astype(dtype, order="C")
+        with np.errstate(invalid="ignore"):
+            array: np.ndarray = given.astype(dtype, order="C")
         if dtype is not float and (array != given).any():
             raise ValueError(f"must hold values of type {dtype.__name__}")
         array.flags.writeable = False

@@ -1,6 +1,7 @@
 """The channels and filter outputs that one task can read."""
 
 import functools
+import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -32,7 +33,9 @@ class Wiring:
     window_s: float = 0.0
 
     def samples(self, seconds: float) -> int:
-        return round(seconds * self.rate_hz)
+        if math.isinf(samples := seconds * self.rate_hz):
+            raise ValueError(f"{seconds:g} s is too long")
+        return round(samples)
 
     @functools.cached_property
     def signals(self) -> dict[str, SignalInfo]:
