@@ -36,6 +36,11 @@ class NetworkLayer(ArraySchema, Family):
     def reads(self, latest: int) -> tuple[int, ...]:
         return (latest if self.source is None else self.source,)
 
+    def renumbered(self, change: int) -> Self:
+        """For a network with so many more tensors before it."""
+        named = {name: getattr(self, name, None) for name in ("source", "other")}
+        return self.replace(**{name: at + change for name, at in named.items() if at is not None})
+
     def shape(self, *inputs: TensorShape) -> TensorShape:
         """That of its output. It also checks that the inputs suit the layer."""
         return inputs[0]

@@ -30,7 +30,8 @@ def _product(net: Builder, first: Value, second: Value) -> Value:
         net.reserve((*first.shape, *second.shape[1:]))
         return first @ second
     if isinstance(first, Joined):
-        return reduce(partial(add, net), [_product(net, part, second) for part in first.parts()])
+        products = [_product(net, part, second) for part in net.parts(first)]
+        return reduce(partial(add, net), products)
     product = net.dense(first, np.atleast_2d(second.T).astype(float))
     return product if second.ndim == 2 else replace(product, index=product.index[..., 0])
 

@@ -15,11 +15,10 @@ from octavo.models.forms.network import (
     Rectifier,
     Squashing,
 )
+from octavo.models.forms.trees import FLOAT32_MAX
 from octavo.models.importers.onnx.constants import fold, is_constant
 from octavo.models.importers.onnx.graph import IN_TRAINING, Node, operator
 from octavo.models.importers.onnx.tracing import ZERO, Builder, RowsMixed, Traced, Value
-
-FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 def affine(net: Builder, value: Traced, scale: ArrayLike = 1, shift: ArrayLike = 0) -> Traced:

@@ -32,6 +32,7 @@ from octavo.models.importers.onnx.file import MAX_VALUES
 
 MAX_TRACED_VALUES = 1 << 25  # in all the graph's values together
 MAX_PRODUCTS = 1 << 25
+MAX_TRACED_LAYERS = 4096  # before any are folded or dropped
 MIN_STEP_PRODUCTS = 1 << 10  # a recurrent step takes about as long to check as this many
 # In place of a position: a zero that padding put there, and a value of another row in the batch.
 ZERO, OTHER_ROW = -1, -2
@@ -63,17 +64,16 @@ class Joined(Traced):
 
     @staticmethod
     def of(index: np.ndarray) -> Traced:
+        tensors = index[index >= 0] // MAX_TENSOR
+        require(len(tensors), "its result is empty, or only padding")
         joined = Joined(0, index)
-        return parts[0] if len(parts := joined.parts()) == 1 else joined
+        return joined.part(int(tensors[0])) if tensors.min() == tensors.max() else joined
 
-    def parts(self) -> list[Traced]:
-        """They add up to it: each has zeros in the others' places."""
-        index, tensors = self.index, self.index // MAX_TENSOR
-        found = np.unique(tensors[index >= 0]).tolist()
-        require(found, "its result is empty, or only padding")
-        require(len(found) * index.size <= MAX_VALUES, "it joins too many layers' outputs")
-        others = np.minimum(index, ZERO)
-        return [Traced(n, np.where(tensors == n, index % MAX_TENSOR, others)) for n in found]
+    def part(self, tensor: int) -> Traced:
+        """With zeros in the places of the other tensors' values."""
+        index = self.index
+        is_here = index // MAX_TENSOR == tensor
+        return Traced(tensor, np.where(is_here, index % MAX_TENSOR, np.minimum(index, ZERO)))
 
 
 Value = Traced | np.ndarray
@@ -158,6 +158,7 @@ class Builder:
 
     def add(self, layer: NetworkLayer, source: int) -> int:
         """Returns the tensor that it writes."""
+        require(len(self.layers) < MAX_TRACED_LAYERS, f"it makes over {MAX_TRACED_LAYERS:,} layers")
         layer = layer.replace(source=source)
         shape = layer.shape(*(self.shapes[each] for each in layer.reads(source)))
         require(shape.size <= MAX_TENSOR, f"it writes more than {MAX_TENSOR:,} values")
@@ -235,11 +236,12 @@ class Builder:
         if runs.tensor != later.tensor or not follows[right != ZERO].all():
             return None
         sizes = runs.sizes + later.sizes * (right != ZERO)
-        (starts, sizes), steps = np.unique([runs.starts, sizes], axis=1, return_inverse=True)
+        keys, steps = np.unique(runs.starts * (MAX_TENSOR + 1) + sizes, return_inverse=True)
+        starts, sizes = np.divmod(keys, MAX_TENSOR + 1)
         tensor = self.add(StepGather(steps=starts.tolist(), sizes=sizes.tolist()), runs.tensor)
         self._origins[tensor] = Runs(runs.tensor, starts, sizes)
         index = first.index.copy()
-        index[own] = steps.ravel() * width + left % width
+        index[own] = steps * width + left % width
         return Traced(tensor, index)
 
     def flat(self, value: Traced) -> Traced:
@@ -249,9 +251,15 @@ class Builder:
         index[value.own] = self.positions(tensor)[0]
         return Traced(tensor, index)
 
+    def parts(self, value: Joined) -> list[Traced]:
+        """They add up to it."""
+        tensors = np.unique(value.index[value.index >= 0] // MAX_TENSOR).tolist()
+        self.reserve((len(tensors), *value.shape))
+        return [value.part(tensor) for tensor in tensors]
+
     def merged(self, value: Joined) -> Traced:
         """The same value, in one tensor that has the parts' channels side by side."""
-        parts = [self.narrowed(part) for part in value.parts()]
+        parts = [self.narrowed(part) for part in self.parts(value)]
         if len({self.shapes[part.tensor].steps for part in parts}) > 1:
             parts = [Traced(*self._flattened(part.tensor, part.index)) for part in parts]
         total = sum(self.shapes[part.tensor].channels for part in parts)

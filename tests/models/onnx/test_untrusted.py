@@ -98,6 +98,7 @@ def doubled(graph):
         (lambda: repeated(Graph([1, 4]), MAX_NODES + 1, "Identity"), "10,001 nodes"),
         (lambda: Graph([1, 4]).then("Sum", *["x"] * MAX_PARTS), "200,000 names"),
         (lambda: repeated(Graph([1, 4]), 129, "Tanh"), "129 layers"),
+        (lambda: Graph([1, 4]).then("Sum", *["x"] * 5000), "over 4,096 layers"),
         (lambda: Graph([1, 2**21]).then("Relu"), "is too large"),
         (lambda: Graph([2**40, 2**21]).then("Relu"), "is too large"),
         (lambda: Graph([1, 4]).then("Expand", [10**9, 4]), "a tensor of more"),

@@ -57,7 +57,7 @@ class NetworkParts:
                 )
         steps, channels = network.shapes()[end]
         unscale = ChannelAffine(scale=np.full(channels, scale), shift=np.zeros(channels))
-        rest = [unscale, *(_renumbered(layer, 1 - end) for layer in layers[end:])]
+        rest = [unscale, *(layer.renumbered(1 - end) for layer in layers[end:])]
         front = network.replace(layers=layers[:end])
         return cls(front, Network(steps=steps, channels=channels, layers=tuple(rest)))
 
@@ -66,11 +66,6 @@ def _is_mean(layer: NetworkLayer, steps: int) -> bool:
     if not isinstance(layer, Pooling) or layer.function != "average":
         return False
     return steps > 1 and np.array_equal(layer.taps(steps), [np.arange(steps)])
-
-
-def _renumbered(layer: NetworkLayer, change: int) -> NetworkLayer:
-    tensors = {name: getattr(layer, name, None) for name in ("source", "other")}
-    return layer.replace(**{name: at + change for name, at in tensors.items() if at is not None})
 
 
 def lower_layers(layers: Sequence[NetworkLayer], inputs: stepwise.ReadStep) -> RecurrentLayers:
