@@ -96,12 +96,8 @@ def with_scaler(job: Job, form: Network) -> Network:
     if is_diagonal(matrix):
         maps = form.as_tensor(np.array([np.diag(matrix), shift - np.diag(matrix) * centre]))
         if (maps == maps[:, :1]).all():
-            layers = [ChannelAffine(scale=maps[0, 0], shift=maps[1, 0]), *form.layers]
-            for number, layer in enumerate(layers):
-                named = {name: getattr(layer, name, None) for name in ("source", "other")}
-                moved = {name: at + 1 for name, at in named.items() if at is not None}
-                layers[number] = layer.replace(**moved) if moved else layer
-            return form.replace(layers=layers)
+            first = ChannelAffine(scale=maps[0, 0], shift=maps[1, 0])
+            return form.replace(layers=[first, *(each.renumbered(1) for each in form.layers)])
     raise OctavoError("the inputs of a network over a window must be scaled alike at every step")
 
 
