@@ -1,17 +1,20 @@
 """The reference's decisions on recorded samples."""
 
 import operator
+import os
 import pickle
 import tempfile
+import threading
 import weakref
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
+from octavo.common.progress import tracked
 from octavo.host.replay.streaming_reference import (
     CHUNK_SAMPLES,
     Batch,
@@ -23,48 +26,35 @@ from octavo.pipeline.description import Description
 from octavo.pipeline.outcome import Fault
 from octavo.pipeline.recording import Recording
 
+# Decisions beyond this wait on the disk.
+MAX_MEMORY_BYTES = 1 << 22
 _FIELDS = operator.attrgetter(*(each.name for each in fields(DecisionRecord)))
 
 
 def replay(description: Description, recordings: Iterable[Recording]) -> list[DecisionRecord]:
     """`recordings` are the segments of one file. What a break interrupts is a fault."""
     decisions: list[DecisionRecord] = []
-    replayer = Replayer(description, decisions)
+    replayer = Replayer(description, decisions.append)
     for recording in recordings:
         replayer.add(recording)
     replayer.finish()
     return sorted(decisions, key=lambda decision: (decision.time_s, decision.lane))
 
 
-class SpooledReplay(Sequence[DecisionRecord]):
-    """What `replay` gives, kept in a temporary file, as a long input's decisions outgrow memory."""
+class DecisionSpool(Sequence[DecisionRecord]):
+    """Decisions in a temporary file, as a long input's outgrow memory. Threads may share it."""
 
-    def __init__(self, description: Description, recordings: Iterable[Recording]) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(MAX_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self.labels: Counter[str] = Counter()
-        self.verdicts: Counter[str] = Counter()
-        times, lanes, offsets = array("d"), array("i"), array("q")
-        fresh: list[DecisionRecord] = []
+        self._offsets = array("q")
+        self._lock = threading.Lock()
 
-        def spool() -> None:
-            for each in fresh:
-                times.append(each.time_s)
-                lanes.append(each.lane)
-                offsets.append(self._file.tell())
-                self._file.write(pickle.dumps(_FIELDS(each)))
-            self.labels.update(each.label for each in fresh)
-            self.verdicts.update(each.verdict for each in fresh)
-            fresh.clear()
-
-        replayer = Replayer(description, fresh)
-        for recording in recordings:
-            for block in recording.blocks(CHUNK_SAMPLES, description.rate_hz):
-                replayer.add(block)
-                spool()
-        replayer.finish()
-        spool()
-        self._offsets = np.asarray(offsets)[np.lexsort((lanes, times))]
+    def append(self, decision: DecisionRecord) -> None:
+        with self._lock:
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(pickle.dumps(_FIELDS(decision)))
+            self._offsets.append(offset)
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -72,17 +62,41 @@ class SpooledReplay(Sequence[DecisionRecord]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
-        self._file.seek(self._offsets[index])
-        return DecisionRecord(*pickle.load(self._file))
+        with self._lock:
+            self._file.seek(self._offsets[index])
+            return DecisionRecord(*pickle.load(self._file))
+
+
+class SpooledReplay(DecisionSpool):
+    """What `replay` gives."""
+
+    def __init__(self, description: Description, recordings: Iterable[Recording]) -> None:
+        super().__init__()
+        self.labels: Counter[str] = Counter()
+        self.verdicts: Counter[str] = Counter()
+        times, lanes = array("d"), array("i")
+
+        def keep(decision: DecisionRecord) -> None:
+            self.append(decision)
+            times.append(decision.time_s)
+            lanes.append(decision.lane)
+            self.labels[decision.label] += 1
+            self.verdicts[decision.verdict] += 1
+
+        replayer = Replayer(description, keep)
+        for recording in recordings:
+            replayer.add(recording)
+        replayer.finish()
+        self._offsets = array("q", np.asarray(self._offsets)[np.lexsort((lanes, times))].tobytes())
 
 
 class Replayer:
-    """Appends to `decisions` as samples come. A break precedes each new segment."""
+    """Gives `keep` each decision as samples come. A break precedes each new segment."""
 
     def __init__(
-        self, description: Description, decisions: list[DecisionRecord], live: bool = False
+        self, description: Description, keep: Callable[[DecisionRecord], None], live: bool = False
     ) -> None:
-        self._lanes, self._decisions, self._live = description.lanes, decisions, live
+        self._lanes, self._keep, self._live = description.lanes, keep, live
         self._references: list[tuple[StreamingReference, Wording]] = []
         self._start_s = 0.0
 
@@ -94,7 +108,7 @@ class Replayer:
                 (streaming_reference(lane, origin=block.origin), Wording.of(number, lane))
                 for number, lane in enumerate(self._lanes)
             ]
-        for start in range(0, len(block), CHUNK_SAMPLES):
+        for start in tracked("Deciding", range(0, len(block), CHUNK_SAMPLES)):
             part = slice(start, start + CHUNK_SAMPLES)
             for reference, wording in self._references:
                 reference.add(
@@ -111,10 +125,9 @@ class Replayer:
                 self._note(reference.advance(final=True), wording)
             for batch in () if interrupted else reference.ending():
                 self._note(batch, wording)
-            self._decisions += (
-                wording.decided(trigger, reference.end, Fault.LOST_SAMPLES, start_s=self._start_s)
-                for trigger in unfinished
-            )
+            for trigger in unfinished:
+                lost = trigger, reference.end, Fault.LOST_SAMPLES
+                self._keep(wording.decided(*lost, start_s=self._start_s))
         self._references = []
 
     def _note(self, batch: Batch, wording: Wording) -> None:
@@ -122,6 +135,4 @@ class Replayer:
         for trigger, decided, label, values, margin in zip(
             *(column.tolist() for column in columns), strict=True
         ):
-            self._decisions.append(
-                wording.decided(trigger, decided, label, values, margin, self._start_s)
-            )
+            self._keep(wording.decided(trigger, decided, label, values, margin, self._start_s))

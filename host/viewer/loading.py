@@ -60,9 +60,7 @@ def _load_described(timeline: Timeline, path: Path, description: Description) ->
         if source.labels is not None:
             labels = source.labels[done : done + len(run)]
             timeline.own_labels += _intervals(labels, times_s, timeline.period_s)
-        timeline.decisions += _decisions(
-            description, run, timeline.period_s, run is source.segments[-1]
-        )
+        _decide(timeline, description, run, is_last=run is source.segments[-1])
         done += len(run)
     timeline.judged_by(layout, description)
     maker = BY_REFERENCE if description.tasks else BY_NOBODY
@@ -71,20 +69,23 @@ def _load_described(timeline: Timeline, path: Path, description: Description) ->
     timeline.status = " ".join(source.notes)
 
 
-def _decisions(
-    description: Description, segment: Recording, period_s: float, is_last: bool
-) -> list[DecisionRecord]:
+def _decide(
+    timeline: Timeline, description: Description, segment: Recording, is_last: bool
+) -> None:
     """Timed by the file's clock, as its labels are, which may be slightly off the chip's."""
 
     def retimed(time_s: float) -> float:
         samples = (time_s - segment.start_s) * description.rate_hz
-        return round(segment.start_s + samples * period_s, 6)
+        return round(segment.start_s + samples * timeline.period_s, 6)
 
-    found: list[DecisionRecord] = []
-    replayer = Replayer(description, found)
+    def keep(at: DecisionRecord) -> None:
+        timeline.decisions.append(
+            replace(at, time_s=retimed(at.time_s), decided_s=retimed(at.decided_s))
+        )
+
+    replayer = Replayer(description, keep)
     replayer.add(segment)
     replayer.finish(interrupted=not is_last)
-    return [replace(at, time_s=retimed(at.time_s), decided_s=retimed(at.decided_s)) for at in found]
 
 
 def _load_signals(timeline: Timeline, path: Path) -> None:

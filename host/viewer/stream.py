@@ -47,7 +47,7 @@ class StreamReader:
         self._model = model = description if description and description.tasks else None
         self._layout: Layout | None = None
         self._adapter = model and StreamAdapter(timeline.name, model)
-        self._replayer = model and Replayer(model, timeline.decisions, timeline.live)
+        self._replayer = model and Replayer(model, timeline.decisions.append, timeline.live)
         self._alarm = False
 
     @property

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from octavo.host.replay.decimation import decimate, decimate_steps
+from octavo.host.replay.run import DecisionSpool
 from octavo.pipeline.capture.frames import Layout
 from octavo.pipeline.decision_records import DecisionRecord, finite
 from octavo.pipeline.description import Description
@@ -31,6 +32,7 @@ OUTLINE_FROM_BLOCKS = 32
 OUTLINE_BUCKETS = 64
 # Samples beyond this wait in a temporary file.
 MAX_MEMORY_BYTES = 1 << 25
+DECISIONS_PER_ANSWER = 20_000
 
 Points = tuple[Floats, NDArray[np.float32]]
 
@@ -99,7 +101,7 @@ class Timeline:
     rows: list[PlotRow] = field(default_factory=list)
     # The channel that each lane's decisions belong to.
     lanes: list[str] = field(default_factory=list)
-    decisions: list[DecisionRecord] = field(default_factory=list)
+    decisions: DecisionSpool = field(default_factory=DecisionSpool)
     marks: list[Mark] = field(default_factory=list)
     # From the recording's own label column.
     own_labels: list[Interval] = field(default_factory=list)
@@ -166,6 +168,7 @@ class Timeline:
 
     def state(self, decisions_from: int, marks_from: int) -> dict[str, Any]:
         """Decisions and marks only grow, so the page asks for those that it lacks."""
+        end = decisions_from + DECISIONS_PER_ANSWER
         return {
             # First, so that whatever was added before the end is in this answer.
             "ended": self.ended,
@@ -182,7 +185,8 @@ class Timeline:
             "labelChoices": self.label_choices,
             "alarms": self.alarms,
             "marks": [asdict(mark) for mark in self.marks[marks_from:]],
-            "decisions": [_brief(each) for each in self.decisions[decisions_from:]],
+            "decisions": [_brief(each) for each in self.decisions[decisions_from:end]],
+            "more": len(self.decisions) > end,
         }
 
     def stretch(self, start_s: float, end_s: float, buckets: int) -> list[dict[str, list]]:

@@ -274,7 +274,8 @@ async function keepPolling() {
   let delay = POLL_MS;
   try {
     await poll();
-    if (!state.live || state.ended) return;
+    if (state.more) delay = 0;
+    else if (!state.live || state.ended) return;
   } catch (error) {
     report(error);
     delay = RETRY_MS;

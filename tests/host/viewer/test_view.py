@@ -133,6 +133,19 @@ def test_decisions_show_their_features_and_the_view_moves(page, folder):
         page.wait_for_selector("#stage:not([data-start='0'])")
 
 
+def test_decisions_on_the_disk_reach_the_page_in_several_answers(page, folder, monkeypatch):
+    monkeypatch.setattr("octavo.host.replay.run.MAX_MEMORY_BYTES", 1)
+    monkeypatch.setattr("octavo.host.viewer.timeline.DECISIONS_PER_ANSWER", 4)
+    timeline = load(folder / "run.bin", LEAKS)
+    assert len(timeline.state(0, 0)["decisions"]) == 4 < CYCLES
+    labels = [each.label for each in timeline.decisions]
+    with serve(timeline, Labelling(timeline, folder / "run.bin", None, LEAKS), 0) as address:
+        page.goto(address)
+        expect(page.locator("#legend li")).to_have_text(
+            [f"{label} {labels.count(label)}" for label in dict.fromkeys(labels)]
+        )
+
+
 def test_a_regressors_value_is_shown(page, tmp_path):
     level = Feature(name="level", value=Mean(signal="pulse"))
     doubling = Model(n_features=1, form=Linear(weights=[[2]], bias=[0.5]))
