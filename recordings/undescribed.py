@@ -152,7 +152,10 @@ def describe_recording(path: Path | str) -> Description:
             channels=tuple(_wide_channel(*scale) for scale in layout.channels),
             lines=tuple(Line(name=name, bits=bits) for name, bits in layout.lines),
         )
-    signals = read_signals(path)
+    return describe_signals(read_signals(path), path)
+
+
+def describe_signals(signals: NumericColumns, path: Path) -> Description:
     names = channel_names(signals.names, path)
     rate_hz, times = signals.rate_hz or 1.0, signals.time_s
     if times is not None and times[-1] > times[0]:

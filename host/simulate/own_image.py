@@ -23,6 +23,7 @@ from octavo.pipeline.sensors import sensor_of
 from octavo.pipeline.sensors.readout import Readout, plan_readout
 from octavo.recordings import describe_recording, read_signals
 from octavo.recordings.files import kind_of
+from octavo.recordings.undescribed import describe_signals
 from octavo.targets import Board, board_named
 from octavo.targets.program import Image
 
@@ -168,10 +169,10 @@ def describe_counts(
     path: Path, analog_pins: Mapping[str, str], line_pins: Mapping[str, Sequence[str]]
 ) -> Description:
     """For a recording with no model: its columns, or those given pins, are the ADC's counts."""
-    whole = describe_recording(path)
     if kind_of(path) == "capture":
-        return whole
+        return describe_recording(path)
     signals = read_signals(path)
+    whole = describe_signals(signals, path)
     if signals.rate_hz is None:
         raise OctavoError(f"{path} has no times; add a time_s column, or pass --model")
     columns = dict(zip((each.name for each in whole.channels), signals.values.T, strict=True))
