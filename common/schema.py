@@ -22,10 +22,15 @@ class Schema(BaseModel):
 
 
 @functools.cache
+def _modules_of(package: str) -> list[str]:
+    return [each.name for each in pkgutil.iter_modules(importlib.import_module(package).__path__)]
+
+
+@functools.cache
 def import_modules(package: str) -> None:
     """Imports every module of a package, so that adding a file is enough to register a kind."""
-    for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
-        importlib.import_module(f"{package}.{module.name}")
+    for module in _modules_of(package):
+        importlib.import_module(f"{package}.{module}")
 
 
 class Family(Schema):
@@ -41,6 +46,17 @@ class Family(Schema):
     @classmethod
     def kinds(cls) -> dict[str, type[Any]]:
         import_modules(cls.package)
+        return cls._imported_kinds()
+
+    @classmethod
+    def kind_named(cls, kind: str) -> type[Any] | None:
+        """The module of that name is tried first, as the others may import heavy libraries."""
+        if kind in _modules_of(cls.package):
+            importlib.import_module(f"{cls.package}.{kind}")
+        return cls._imported_kinds().get(kind) or cls.kinds().get(kind)
+
+    @classmethod
+    def _imported_kinds(cls) -> dict[str, type[Any]]:
         found: dict[str, type[Any]] = {}
         pending = cls.__subclasses__()
         for subclass in pending:
@@ -54,11 +70,11 @@ class Family(Schema):
     def _as_own_kind(cls, value: Any, handler: Any) -> Any:
         if Family not in cls.__bases__ or not isinstance(value, dict):
             return handler(value)
-        kinds = cls.kinds()
         kind = value.get("kind")
-        if not isinstance(kind, str) or kind not in kinds:
-            raise ValueError(f"kind is {kind!r}, but must be one of {', '.join(sorted(kinds))}")
-        return kinds[kind].model_validate(value)
+        if not isinstance(kind, str) or not (own := cls.kind_named(kind)):
+            known = ", ".join(sorted(cls.kinds()))
+            raise ValueError(f"kind is {kind!r}, but must be one of {known}")
+        return own.model_validate(value)
 
 
 def first_problem(error: ValidationError) -> str:

@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 from pydantic import Field
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
 from octavo.common.errors import OctavoError
 from octavo.common.schema import Schema
@@ -114,6 +113,8 @@ def _apart(training: Indices, test: Indices, groups: Groups) -> Split:
 
 
 def _test_rows(labels: Texts, groups: Indices, folds: int, seed: int) -> list[Indices]:
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
+
     counts = np.unique(labels, return_counts=True)[1]
     if len(counts) > MAX_STRATA or counts.max() < folds:
         kind = GroupKFold

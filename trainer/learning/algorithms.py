@@ -1,59 +1,59 @@
 """The classifiers that a project can name. A search tries the first twelve by default."""
 
+import pkgutil
 import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
-from typing import Annotated, Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
 from octavo.common.errors import OctavoError
+
+if TYPE_CHECKING:
+    from sklearn.pipeline import Pipeline
 
 
 @dataclass(frozen=True)
 class Algorithm:
-    make: Callable[[], Any]
+    # The class within scikit-learn, which is slow to import, and is not needed to read a project.
+    estimator: str
     # Orders algorithms by what they cost a chip, to choose among equal scores.
     weight: int
+    parameters: Mapping[str, Any] = field(default_factory=dict)
     needs_z_scores: bool = True
 
 
 def _tree(splits: int, weight: int) -> Algorithm:
-    return Algorithm(partial(DecisionTreeClassifier, max_leaf_nodes=splits + 1), weight, False)
+    return Algorithm("tree:DecisionTreeClassifier", weight, {"max_leaf_nodes": splits + 1}, False)
 
 
 def _svm(weight: int, **kernel: Any) -> Algorithm:
-    return Algorithm(partial(SVC, gamma="auto", max_iter=100_000, **kernel), weight)
+    return Algorithm("svm:SVC", weight, {"gamma": "auto", "max_iter": 100_000, **kernel})
 
 
 def _net(weight: int, *layers: int) -> Algorithm:
-    return Algorithm(partial(MLPClassifier, layers, solver="lbfgs", max_iter=200), weight)
+    parameters = {"hidden_layer_sizes": layers, "solver": "lbfgs", "max_iter": 200}
+    return Algorithm("neural_network:MLPClassifier", weight, parameters)
+
+
+def _forest(estimator: str) -> Algorithm:
+    return Algorithm(f"ensemble:{estimator}", 9, {"n_estimators": 20, "max_leaf_nodes": 32}, False)
 
 
 ALGORITHMS = {
     "fine_tree": _tree(100, weight=3),
     "medium_tree": _tree(20, weight=2),
     "coarse_tree": _tree(4, weight=0),
-    "linear_discriminant": Algorithm(LinearDiscriminantAnalysis, 1),
+    "linear_discriminant": Algorithm("discriminant_analysis:LinearDiscriminantAnalysis", 1),
     # Regularised, because a categorical feature may be constant within a class.
-    "quadratic_discriminant": Algorithm(partial(QuadraticDiscriminantAnalysis, reg_param=1e-3), 4),
+    "quadratic_discriminant": Algorithm(
+        "discriminant_analysis:QuadraticDiscriminantAnalysis", 4, {"reg_param": 1e-3}
+    ),
     # A light penalty keeps the weights finite on separable data.
     "logistic_regression": Algorithm(
-        partial(LogisticRegression, C=100.0, solver="newton-cholesky"), 1
+        "linear_model:LogisticRegression", 1, {"C": 100.0, "solver": "newton-cholesky"}
     ),
     "linear_svm": _svm(1, kernel="linear"),
     "quadratic_svm": _svm(8, kernel="poly", degree=2, coef0=1.0),
@@ -61,11 +61,11 @@ ALGORITHMS = {
     "narrow_net": _net(5, 10),
     "medium_net": _net(6, 25),
     "bilayered_net": _net(7, 10, 10),
-    "naive_bayes": Algorithm(GaussianNB, 4),
+    "naive_bayes": Algorithm("naive_bayes:GaussianNB", 4),
     "rbf_svm": _svm(9, kernel="rbf"),
-    "neighbours": Algorithm(KNeighborsClassifier, 10),
-    "random_forest": Algorithm(partial(RandomForestClassifier, 20, max_leaf_nodes=32), 9, False),
-    "extra_trees": Algorithm(partial(ExtraTreesClassifier, 20, max_leaf_nodes=32), 9, False),
+    "neighbours": Algorithm("neighbors:KNeighborsClassifier", 10),
+    "random_forest": _forest("RandomForestClassifier"),
+    "extra_trees": _forest("ExtraTreesClassifier"),
 }
 DEFAULT_ALGORITHMS = tuple(ALGORITHMS)[:12]
 MIN_LEAF_PROBABILITY = 0.01
@@ -81,7 +81,8 @@ AlgorithmName = Annotated[str, AfterValidator(_known)]
 
 
 def make_classifier(name: str, seed: int, parameters: Mapping[str, Any] | None = None) -> Any:
-    classifier = ALGORITHMS[name].make()
+    algorithm = ALGORITHMS[name]
+    classifier = pkgutil.resolve_name(f"sklearn.{algorithm.estimator}")(**algorithm.parameters)
     if hasattr(classifier, "random_state"):
         classifier.random_state = seed
     return classifier.set_params(**parameters) if parameters else classifier
@@ -94,8 +95,13 @@ def fit_classifier(
     seed: int,
     parameters: Mapping[str, Any] | None = None,
     fill_blanks: bool = False,
-) -> Pipeline:
+) -> "Pipeline":
     """The classifier, behind the filling of blanks and the z-scores that it needs."""
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.tree import DecisionTreeClassifier
+
     steps = [SimpleImputer(strategy="median", keep_empty_features=True)] if fill_blanks else []
     steps += [StandardScaler()] if ALGORITHMS[name].needs_z_scores else []
     try:
@@ -110,6 +116,8 @@ def fit_classifier(
 
 def fit_quietly(estimator: Any, values: np.ndarray, targets: Any) -> Any:
     """An iteration limit is part of an algorithm's definition here, so reaching it is no news."""
+    from sklearn.exceptions import ConvergenceWarning
+
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         warnings.simplefilter("ignore", RuntimeWarning)
         return estimator.fit(values, targets)

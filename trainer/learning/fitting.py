@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from octavo.models.forms.trees import Tree, TreeEnsemble
 from octavo.models.importers import import_estimator
@@ -69,6 +68,7 @@ def training_table(examples: Examples) -> TrainingTable:
 
 def estimator_baseline(estimator: Any) -> Contender:
     """Any scikit-learn classifier as a baseline. It need not be one that a chip could run."""
+    from sklearn.base import clone
 
     def contend(training: Examples, test: Examples, context: Context) -> Predictions:
         table = training_table(training)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import binom
 
 from octavo.common.errors import OctavoError
 from octavo.models.model import Model
@@ -81,6 +80,8 @@ def moved_threshold(
 
 def _cut(evidence: Floats, is_positive: Mask, min_recall: float) -> float:
     """A value just below the weakest positive that must be caught, and above the weakest row."""
+    from scipy.stats import binom
+
     catchable = np.sort(evidence[is_positive & (evidence > evidence.min())])[::-1]
     needed = catchable[: int(binom.ppf(CONFIDENCE, is_positive.sum(), min_recall)) + 1]
     if len(needed) == 0 or needed[-1] > 0:

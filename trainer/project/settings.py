@@ -9,7 +9,6 @@ from octavo.pipeline.decisions.classify import Classify
 from octavo.trainer.project import Project, project_from_tables
 from octavo.trainer.recipes import Recipe
 from octavo.trainer.recipes.early_alarm import EarlyAlarm
-from octavo.trainer.recipes.search import Search
 
 ALL = "all"
 
@@ -76,7 +75,7 @@ def _starts(tables: dict[str, Any], key: str) -> list[tuple[dict[str, Any], list
 
 
 def _recipe_keys(recipe: dict[str, Any]) -> list[str]:
-    return list(Recipe.kinds().get(str(recipe.get("kind")), Recipe).model_fields)
+    return list((Recipe.kind_named(str(recipe.get("kind"))) or Recipe).model_fields)
 
 
 def _assign(table: Any, path: list[str], value: Any, key: str) -> None:
@@ -109,6 +108,8 @@ def with_features(project: Project, lists: Iterable[str]) -> Project:
 
 def _with_search(project: Project) -> Project:
     """Each task searches among all of its features, unless it has a search or an early alarm."""
+    from octavo.trainer.recipes.search import Search
+
     searches = {
         name: Search(min_recall=getattr(recipe, "min_recall", None))
         for name, recipe in project.recipes.items()

@@ -24,7 +24,6 @@ from octavo.recordings import NumericColumns, read_signals, read_source
 from octavo.recordings.folders import required_files
 from octavo.recordings.matching import are_measurements, intervals_by_file, spellings
 from octavo.recordings.named_labels import likely_source, named_label
-from octavo.recordings.sampling import is_on_grid
 from octavo.recordings.source import NotARecording, Undeclared
 from octavo.recordings.undescribed import channel_names
 from octavo.trainer.learning.algorithms import ALGORITHMS
@@ -324,6 +323,8 @@ def _first_refusal(survey: _Survey, description: Description) -> list[str]:
         if signals.time_s is None:
             is_steady = signals.rate_hz == description.rate_hz
         else:
+            from octavo.recordings.sampling import is_on_grid
+
             is_steady = is_on_grid(signals.time_s, description.rate_hz)
         try:
             if not is_steady:

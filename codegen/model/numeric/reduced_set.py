@@ -6,8 +6,6 @@ Distances here are in units that make the kernel exp(-distance^2).
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
 
 MIN_NOVELTY = 1e-4
 RIDGE = 1e-4  # keeps the weights from growing large and cancelling
@@ -46,6 +44,8 @@ def reweighted(points: np.ndarray, vectors: np.ndarray, weights: np.ndarray) -> 
 
 
 def moved(points: np.ndarray, vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    from scipy.optimize import minimize
+
     weights = weights / np.abs(weights).max()
 
     def unexplained(flat: np.ndarray) -> tuple[float, np.ndarray]:
@@ -62,4 +62,6 @@ def moved(points: np.ndarray, vectors: np.ndarray, weights: np.ndarray) -> np.nd
 
 
 def gaussian_kernels(a: np.ndarray, b: np.ndarray, gamma: float = 1.0) -> np.ndarray:
+    from scipy.spatial.distance import cdist
+
     return np.exp(-gamma * cdist(a, b, "sqeuclidean"))

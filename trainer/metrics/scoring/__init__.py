@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from octavo.common.errors import OctavoError
 from octavo.common.schema import import_modules
@@ -137,6 +136,8 @@ class Scoring:
             hours = examples.seconds[scored].sum() / 3600
             metrics["false_alarms_per_hour"] = metrics["false_alarms"] / hours if hours else np.nan
         if EVIDENCE in predictions.scores and len(np.unique(self.truth(examples)[scored])) == 2:
+            from sklearn.metrics import roc_auc_score
+
             positive = evidence_label(examples.task, confusion.labels)
             evidence = np.nan_to_num(predictions.scores[EVIDENCE][scored], posinf=1e30)
             metrics["auc"] = roc_auc_score(self.truth(examples)[scored] == positive, evidence)

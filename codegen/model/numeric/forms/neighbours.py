@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from octavo.codegen.model.emitter import Job, check_count
 from octavo.codegen.model.numeric.constants import SOFTFLOAT_BYTES
@@ -73,6 +72,8 @@ def lower_neighbours(job: Job, form: Neighbours) -> Plan:
 
 def _typical_distance(form: Neighbours) -> float:
     """From a point to its k-th neighbour, on the far side of usual."""
+    from scipy.spatial.distance import cdist
+
     some = form.points[:: math.ceil(len(form.points) / 100)]
     distances = np.sort(cdist(some, form.points, SCIPY_METRICS[form.metric]), axis=1)
     return float(np.quantile(distances[:, min(form.k, len(form.points) - 1)], 0.9))
