@@ -37,6 +37,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
     console.print(table)
 
 
+def spinner(what: str) -> contextlib.AbstractContextManager[object]:
+    """On a terminal, shows that work of unknown length is going on."""
+    from rich.console import Console
+
+    return Console(stderr=True).status(what)
+
+
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """Yields `report(what, done, total)`: bars on a terminal, a line per quarter elsewhere."""

@@ -14,8 +14,9 @@ from typing import Annotated
 
 import typer
 
-from octavo.cli import commands
+from octavo.cli import commands, display
 from octavo.common.errors import OctavoError
+from octavo.common.progress import reporting_to
 
 BAD_INPUT = 2
 _OUTPUT_OPTIONS = ("-o", "--output", "--report", "--plot")
@@ -61,7 +62,8 @@ def main(arguments: list[str] | None = None) -> None:
     warnings.formatwarning = lambda message, *_, **__: f"octavo: warning: {message}\n"
     try:
         try:
-            _application(arguments)(arguments, prog_name="octavo")
+            with reporting_to(display.say):
+                _application(arguments)(arguments, prog_name="octavo")
         finally:
             _flush_results()
     except (OctavoError, OSError, MemoryError) as error:

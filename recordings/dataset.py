@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from octavo.common.errors import OctavoError
+from octavo.common.progress import tracked
 from octavo.common.wording import some
 from octavo.pipeline.description import Description
 from octavo.pipeline.recording import Recording
@@ -135,7 +136,7 @@ def read_data(
     intervals = intervals_by_file(path, files, description, notes)
 
     sources: dict[Path, Source] = {}
-    for file in files:
+    for file in tracked(f"Reading {path}", files):
         try:
             sources[file] = read_source(file, description)
         except NotARecording as error:

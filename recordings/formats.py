@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from octavo.common.errors import OctavoError
+from octavo.common.progress import reporter
 from octavo.pipeline.reading_settings import Reading
 from octavo.recordings.delimited import read_numbers, read_words
 from octavo.recordings.dialect import HeaderTest
@@ -71,6 +72,7 @@ def _texts(path: Path, notes: list[str]) -> Iterator[str]:
     if file_type(path) in WORKBOOKS:
         yield _sheet_as_text(path, notes)
         return
+    report = reporter(f"Reading {path}")
     with _opened(path) as file:
         stream, size = io.TextIOWrapper(file, encoding_of(path), "replace", newline=""), 0
         while text := stream.read(BLOCK_CHARACTERS) + stream.readline(BLOCK_CHARACTERS):
@@ -78,6 +80,7 @@ def _texts(path: Path, notes: list[str]) -> Iterator[str]:
                 text = _checked_start(path, text)
             if (size := size + len(text)) > MAX_BYTES:
                 raise _too_large(path)
+            report(f"{size / 1e6:,.0f} MB")
             if "\r" in text:
                 text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
             yield _TERMINAL_CODES.sub("", text) if "\x1b" in text or "\0" in text else text

@@ -1,13 +1,14 @@
 """Writes data folders."""
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from octavo.common.output import staged_folder
+from octavo.common.progress import tracked
 from octavo.pipeline.channels import MISSING, Channel
 from octavo.pipeline.description import Description
 from octavo.pipeline.recording import Recording
@@ -20,7 +21,7 @@ from octavo.recordings.spreadsheet import as_text_cell, csv_cell
 def write_data(
     folder: Path,
     description: Description,
-    recordings: Iterable[Recording],
+    recordings: Collection[Recording],
     intervals: Iterable[Interval] = (),
     simulated: bool = True,
     force: bool = False,
@@ -30,7 +31,7 @@ def write_data(
     channel_heading: str = "channel",
 ) -> None:
     with staged_folder(folder, "data", force) as scratch:
-        for recording in recordings:
+        for recording in tracked(f"Writing {folder}", recordings):
             path = scratch / f"{recording.name}{'.wav' if audio else '.csv'}"
             path.parent.mkdir(parents=True, exist_ok=True)
             if audio:

@@ -85,16 +85,17 @@ def command(
         "queue_ms": queue_ms,
         "bootloader_offset": _address(bootloader_offset),
     }
-    built = build(
-        description,
-        board,
-        output,
-        settings,
-        sniffer=sniffer,
-        serial_fed=serial_fed,
-        compiler=compiler,
-        force=force,
-    )
+    with display.spinner("Building"):
+        built = build(
+            description,
+            board,
+            output,
+            settings,
+            sniffer=sniffer,
+            serial_fed=serial_fed,
+            compiler=compiler,
+            force=force,
+        )
     if built.simulated:
         display.say("This model was trained on simulated data.")
     if not sniffer and not description.has_alarm:

@@ -77,12 +77,14 @@ def command(
     title = loaded.system if isinstance(loaded, Description) else model.stem
     request = Request(output, name or default_name(title), library, examples, board, force)
     if not isinstance(loaded, Description):
-        generated = generate_model(loaded, request, exact=not inexact, **options)
+        with display.spinner("Generating"):
+            generated = generate_model(loaded, request, exact=not inexact, **options)
     elif options or inexact:
         option = next(iter(options), "inexact")
         raise OctavoError(f"--{option} is for a single model, and {model} is a whole pipeline")
     else:
-        generated = generate_pipeline(loaded, request, _simulator(loaded.system), display.say)
+        with display.spinner("Generating"):
+            generated = generate_pipeline(loaded, request, _simulator(loaded.system), display.say)
         if loaded.provenance and loaded.provenance.simulated:
             display.say("This model was trained on simulated data.")
     if as_json:
@@ -99,7 +101,7 @@ def _simulator(system: str) -> Callable[[], Any] | None:
 
     if system not in system_names():
         return None
-    return lambda: next(iter(system_named(system).simulate(0)[0]))
+    return lambda: next(iter(system_named(system).simulate(0, recordings=1)[0]))
 
 
 def _print(generated: "Generated", output: Path) -> None:

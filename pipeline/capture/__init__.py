@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from octavo.common.errors import OctavoError
+from octavo.common.progress import reporter
 from octavo.pipeline.capture.decoder import Decoder, FrameCounts
 from octavo.pipeline.capture.frames import (
     DecisionFrame,
@@ -70,10 +71,11 @@ def capture_layout(path: Path) -> Layout:
 
 
 def iter_capture(path: Path, decoder: Decoder | None = None) -> Iterator[Event]:
-    decoder = decoder or Decoder()
+    decoder, report = decoder or Decoder(), reporter(f"Reading {path}")
     with path.open("rb") as file:
         while chunk := file.read(CHUNK_BYTES):
             yield from decoder.feed(chunk)
+            report(f"{file.tell() / 1e6:,.0f} MB")
     yield from decoder.finish()
     if decoder.layout is None:
         raise OctavoError(f"{path} cannot be read as a capture: {decoder.why_unread()}")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
+from octavo.common.progress import tracked
 from octavo.pipeline.outcome import Floats
 from octavo.pipeline.recording import Recording
 from octavo.recordings.labels import Interval
@@ -58,7 +58,7 @@ def simulate(
     random = np.random.default_rng(seed)
     made: list[Recording] = []
     intervals: list[Interval] = []
-    for first in range(0, recordings, RECORDINGS_PER_BATCH):
+    for first in tracked("Simulating", range(0, recordings, RECORDINGS_PER_BATCH)):
         numbers = range(first, min(first + RECORDINGS_PER_BATCH, recordings))
         names = [f"simulated{number:03}" for number in numbers]
         batch, labels = _simulate_batch(random, names, conditions or Conditions())
@@ -108,6 +108,8 @@ def _simulate_batch(
 
 def _handling(random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
     """Half of the recordings are squeezed slowly and at random, as by an endoscopist."""
+    from scipy.ndimage import gaussian_filter1d
+
     wander = gaussian_filter1d(random.normal(size=shape), 0.2 * RATE_HZ, axis=0)
     handled = random.random((shape[1], 1)) < 0.5
     return wander / wander.std(axis=0) * handled * random.uniform(0.005, 0.03, shape[1:])

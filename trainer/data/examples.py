@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from octavo.common.progress import tracked
 from octavo.pipeline import reference
 from octavo.pipeline.decisions.anomaly import Anomaly
 from octavo.pipeline.description import MAX_LANES, Description, Lane
@@ -150,7 +151,7 @@ _BY_ROW = ("labels", "recording", "lane", "seconds", "occurrences", "cut_off", "
 def measure_examples(description: Description, task: Task, dataset: Dataset) -> Examples:
     lanes = [pair for pair in enumerate(description.lanes) if pair[1].task.name == task.name]
     parts = []
-    for number, labelled in enumerate(dataset.recordings):
+    for number, labelled in enumerate(tracked(f"Measuring {task.name}", dataset.recordings)):
         found = [_measure(lane, labelled) for _, lane in lanes]
         total = max(1, sum(len(part["labels"]) for part in found))
         share = len(labelled.recording) / description.rate_hz / total
