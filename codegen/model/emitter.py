@@ -39,7 +39,8 @@ class Job:
     outer: str = ""  # the model whose checks stand in front of this one, in the same file
     is_member: bool = False  # of a composite, which calls it whatever the switches say
     # Given this, `NAME_predict` writes the scores and then a bound on the error of each. On entry,
-    # the first byte of `y` says how hard to try, from 0. Relative scores may all be shifted alike.
+    # the first byte of `y` says how hard to try, from 0. Relative scores may all be shifted alike,
+    # and a quadratic form then writes that shift last.
     scores: Literal["absolute", "relative"] | None = None
     soft_float: bool = True  # without it, a cheaper pass settles near ties where there is one
     chip: Target = LARGEST_8_BIT  # the largest that the C is for

@@ -64,7 +64,7 @@ def emit_scores(job: Job) -> Emitted:
         emitted = emit_with_front(source.job)
         check_fits(job, table_bytes := table_bytes + emitted.table_bytes, "this model, so far,")
         linker.add(emitted.c, source.name, source.job.name)
-    given = max(2 * source.count + source.gives_top for source in sources)
+    given = max(source.floats for source in sources)
     bounded = any(source.job.scores for source in sources)
     c.add(c.text(op, "sum_of_members", job=job, members=members, given=given, bounded=bounded))
     table_bytes += c.table_bytes

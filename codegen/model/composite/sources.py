@@ -57,6 +57,11 @@ class MemberFunction:
         form = final_form(self.job.model.form)
         return self.job.scores == "relative" and isinstance(form, Quadratic)
 
+    @property
+    def floats(self) -> int:
+        """The room that it needs to write in."""
+        return 2 * self.count + self.gives_top
+
 
 def sources_of(job: Job, form: Composite) -> list[MemberFunction]:
     groups: list[tuple[Model, list[tuple[int, Member]]]] = []
