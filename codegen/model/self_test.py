@@ -23,7 +23,7 @@ FAR = 40
 # Reading their tables would keep those in every program that calls the self-test.
 OPTIONAL_FUNCTIONS = ("label", "probabilities", "decision_function")
 WRONG_TABLE = 100
-# The same for a row that the 24-bit pass leaves to soft-float.
+# The same for a row that the 24-bit or 32-bit pass leaves to soft-float.
 FARTHER = 10_000
 
 

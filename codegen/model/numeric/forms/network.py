@@ -135,7 +135,7 @@ def _is_worth_trying(
     tensors: list[np.ndarray],
     absolutes: list[float],
 ) -> bool:
-    """Whether the 16-bit pass would give enough of a regressor's values to pay for itself."""
+    """Whether the 16-bit pass would answer for enough rows to pay for itself."""
     assert in16.row_bound
     scales = [in16.window.scale, *(each.output for each in in16.scaled[:-1])]
     peaks = [
@@ -143,9 +143,13 @@ def _is_worth_trying(
         for own, each in zip(tensors, scales, strict=False)
     ]
     bounds = in16.row_bound.base + np.hstack(peaks) @ in16.row_bound.rates * 2**in16.row_bound.shift
-    allowed = (absolutes + job.tolerance * np.abs(tensors[-1][:, 0])) * in16.scaled[-1].gain
+    scores, gains = tensors[-1][:, 0], in16.scaled[-1].gain
+    if job.model.classes:
+        allowed = DecisionRule(job).margins(scores * gains)
+    else:
+        allowed = ((absolutes + job.tolerance * np.abs(scores)) * gains).min(axis=1)
     first, second = (sum(op.profile.cycles for op in run.fused) for run in (in16, in32))
-    return bool(first < second * np.mean(bounds <= allowed.min(axis=1)))
+    return bool(first < second * np.mean(bounds <= allowed))
 
 
 def _plan(
@@ -183,7 +187,7 @@ def _plan(
         last = Refinement([in32], -1, shift=SHIFT, bits=32)  # Every margin beats a negative bound.
         return Plan([Pass16([first], decide, BOUND, last)], [NO_SOFT_FLOAT])
     in16 = replace(in16, row_bound=row_bound)
-    if refinement and job.model.classes is None:
+    if refinement and (has_examples(job) or not job.model.classes):
         in16 = replace(in16, is_skipped=not _is_worth_trying(job, in16, in32, tensors, absolutes))
     if refinement and not has_examples(job):
         largest = UNBOUNDED  # Probabilities start at 32 bits, unless examples show that 16 will do.
