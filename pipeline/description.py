@@ -78,6 +78,9 @@ class Description(Schema):
         for lane in self.lanes:
             try:
                 _check_lane(lane)
+            except OverflowError:
+                name = lane.task.name
+                raise ValueError(f"task {name!r} has a time or scale out of all range") from None
             except ValueError as error:
                 raise ValueError(f"task {lane.task.name!r}: {error}") from None
         return self

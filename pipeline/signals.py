@@ -1,7 +1,6 @@
 """The channels and filter outputs that one task can read."""
 
 import functools
-import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -33,9 +32,7 @@ class Wiring:
     window_s: float = 0.0
 
     def samples(self, seconds: float) -> int:
-        if math.isinf(samples := seconds * self.rate_hz):
-            raise ValueError(f"{seconds:g} s is too long")
-        return round(samples)
+        return round(seconds * self.rate_hz)
 
     @functools.cached_property
     def signals(self) -> dict[str, SignalInfo]:

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -83,3 +84,12 @@ def test_a_valid_range_far_beyond_the_counts_is_all_of_them():
     assert Channel(name="x", gain=0.1, valid_min=-1e308, valid_max=1e308).valid_counts == (0, 1023)
     with pytest.raises(ValueError, match="no range"):
         Channel(name="x", gain=0.1, valid_min=1e308)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_index_too_large_for_its_array_gets_one_line(tmp_path):
+    stored = json.loads((Path(__file__).parents[1] / "stored/v1/urine/model.json").read_bytes())
+    stored["tasks"][0]["model"]["form"]["trees"][0]["left"][0] = 1e308
+    (tmp_path / "model.json").write_text(json.dumps(stored), "utf-8")
+    with pytest.raises(OctavoError, match="must hold values of type"):
+        load_description(tmp_path / "model.json")

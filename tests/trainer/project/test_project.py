@@ -50,7 +50,7 @@ def test_settings_reach_recipes_tasks_and_the_project():
         ("recipe=search", "recipe is a table"),
         ("tasks=1", "a key of one task"),
         ("channels.nothing.zero=1", "no setting"),
-        ("balloon.trigger.refractory_s=1e308", "s is too long"),
+        ("balloon.trigger.refractory_s=1e308", "time or scale out of all range"),
         ("balloon.trigger.slop=1", "tasks.balloon.trigger.slop: no such key"),
     ],
 )
