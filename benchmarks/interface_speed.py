@@ -7,6 +7,7 @@ command then needs the files that the rows above it left in DIR. All data is sim
 """
 
 import argparse
+import json
 import multiprocessing
 import os
 import re
@@ -83,8 +84,11 @@ def run_command(folder: Path, command: str) -> Cost:
         assert process.stdout
         if command.startswith("view"):
             address = process.stdout.readline().decode().strip()
-            for request in "state", "samples?end=1e9":
-                urllib.request.urlopen(address + request).read()
+            urllib.request.urlopen(f"{address}samples?end=1e9").read()
+            decisions, more = 0, True
+            while more:
+                state = json.load(urllib.request.urlopen(f"{address}state?decisions={decisions}"))
+                decisions, more = decisions + len(state["decisions"]), state["more"]
             process.terminate()
         process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)

@@ -22,7 +22,7 @@ def plain_readings(channels: Iterable[Channel]) -> tuple[Feature, ...]:
 def write_labelled_rows(
     folder: Path,
     description: Description,
-    recordings: Iterable[Recording],
+    recordings: list[Recording],
     labels: Mapping[str, Any],
     simulated: bool,
     force: bool,

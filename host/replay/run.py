@@ -1,7 +1,6 @@
 """The reference's decisions on recorded samples."""
 
 import operator
-import os
 import pickle
 import tempfile
 import threading
@@ -26,8 +25,6 @@ from octavo.pipeline.description import Description
 from octavo.pipeline.outcome import Fault
 from octavo.pipeline.recording import Recording
 
-# Decisions beyond this wait on the disk.
-MAX_MEMORY_BYTES = 1 << 22
 _FIELDS = operator.attrgetter(*(each.name for each in fields(DecisionRecord)))
 
 
@@ -45,16 +42,19 @@ class DecisionSpool(Sequence[DecisionRecord]):
     """Decisions in a temporary file, as a long input's outgrow memory. Threads may share it."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(MAX_MEMORY_BYTES)  # noqa: SIM115
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._offsets = array("q")
+        self._size, self._is_at_end = 0, True
         self._lock = threading.Lock()
 
     def append(self, decision: DecisionRecord) -> None:
         with self._lock:
-            offset = self._file.seek(0, os.SEEK_END)
-            self._file.write(pickle.dumps(_FIELDS(decision)))
-            self._offsets.append(offset)
+            if not self._is_at_end:  # a seek flushes the buffer
+                self._file.seek(self._size)
+                self._is_at_end = True
+            self._offsets.append(self._size)
+            self._size += self._file.write(pickle.dumps(_FIELDS(decision)))
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -63,6 +63,7 @@ class DecisionSpool(Sequence[DecisionRecord]):
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
         with self._lock:
+            self._is_at_end = False
             self._file.seek(self._offsets[index])
             return DecisionRecord(*pickle.load(self._file))
 

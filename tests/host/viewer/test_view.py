@@ -133,8 +133,7 @@ def test_decisions_show_their_features_and_the_view_moves(page, folder):
         page.wait_for_selector("#stage:not([data-start='0'])")
 
 
-def test_decisions_on_the_disk_reach_the_page_in_several_answers(page, folder, monkeypatch):
-    monkeypatch.setattr("octavo.host.replay.run.MAX_MEMORY_BYTES", 1)
+def test_decisions_reach_the_page_in_several_answers(page, folder, monkeypatch):
     monkeypatch.setattr("octavo.host.viewer.timeline.DECISIONS_PER_ANSWER", 4)
     timeline = load(folder / "run.bin", LEAKS)
     assert len(timeline.state(0, 0)["decisions"]) == 4 < CYCLES
