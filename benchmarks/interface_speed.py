@@ -2,7 +2,7 @@
 
 python benchmarks/interface_speed.py [--folder DIR] [WORD ...]
 
-It prints the tables of docs/speed.md. With words, it runs only the rows that hold one of them; a
+It prints the rows of docs/speed.md. With words, it runs only those that hold one of them; a
 command then needs the files that the rows above it left in DIR. All data is simulated. Needs Linux.
 """
 
@@ -284,7 +284,8 @@ def model_calls(estimator: Any, size: Size) -> list[Cost]:
             estimator.fit(X[:1000], y[:1000])
     compiled, compiling = timed(compile_model, estimator, X)
     with tempfile.TemporaryDirectory() as folder:
-        calls = (compiled.predict, X), (compiled.agreement, X), (compiled.save, folder)
+        os.environ["OCTAVO_CACHE"] = folder  # or a second run would find the C already built
+        calls = (compiled.predict, X), (compiled.agreement, X), (compiled.save, f"{folder}/c")
         return [compiling, *(timed(*call)[1] for call in calls)]
 
 
@@ -328,7 +329,8 @@ def measure(root: Path, words: list[str]) -> None:
     compile_model(estimators[SMALL]["ONNX convolution"])  # so that no row pays for the imports
     for name in chosen(estimators[SMALL]):
         costs = [apart(model_calls, estimators[size][name], size) for size in sizes]
-        print_row(name, [cost for pair in zip(*costs, strict=True) for cost in pair])
+        *pairs, (_, saving) = zip(*costs, strict=True)
+        print_row(name, [*(cost for pair in pairs for cost in pair), saving])
     for _ in chosen(["calls"]):
         small, large = (apart(pipeline_calls, root / size.name) for size in sizes)
         for name in small:
