@@ -11,6 +11,7 @@ import json
 import multiprocessing
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -36,13 +37,13 @@ class Size:
     fans: int  # recordings like the tutorial's
     capture_minutes: int
     played_minutes: int
-    band_hours: float
+    band_hours: int
     rows: int
     scale: int  # of a model's trees or weights
 
 
-SMALL = Size("small", 12, 6, 1, 1, 0.1, 200, 1)
-LARGE = Size("large", 200, 120, 600, 10, 10, 20_000, 20)
+SMALL = Size("small", 12, 6, 1, 1, 1, 200, 1)
+LARGE = Size("large", 200, 120, 600, 10, 24, 20_000, 20)
 
 # Those that take no input are run once.
 FIXED_COMMANDS = [
@@ -72,6 +73,8 @@ CAPTURE_COMMANDS = [
     "replay model.json played.csv -o tables --plot plot.png",
     "validate model.json run.bin",
     "view run.bin --model model.json",
+    "synth smartband -o band --recordings 1 --hours {band_hours}",
+    "diary band.json band/person01_1.csv --start 2025-03-01T07:00 --timezone UTC",
 ]
 
 
@@ -131,6 +134,7 @@ def write_fans(folder: Path, size: Size) -> None:
         label, noise = [("sound", 10), ("worn", 60)][number % 2]
         (folder / "fan" / label).mkdir(parents=True, exist_ok=True)
         write(folder / "fan" / label / f"run{number}.csv", 2000, noise)
+    shutil.copy(TESTS / "stored" / "v1" / "smartband" / "model.json", folder / "band.json")
     write(folder / "counts.csv", size.played_minutes * 6000, 10)
 
 
@@ -186,9 +190,13 @@ def time_pandas(path: Path) -> float:
     return min(timed(pandas.read_csv, path)[1][0] for _ in range(3))
 
 
-def pipeline_calls(folder: Path) -> dict[str, Cost]:
+def pipeline_calls(folder: Path, size: Size) -> dict[str, Cost]:
+    import numpy as np
+
+    from octavo.codegen import compile_model
     from octavo.codegen.stream import generate_library
     from octavo.codegen.stream.native import run_library
+    from octavo.host.measure import measure
     from octavo.host.validation import validate_capture
     from octavo.pipeline.capture import read_capture
     from octavo.pipeline.description import load_description
@@ -206,9 +214,14 @@ def pipeline_calls(folder: Path) -> dict[str, Cost]:
     call(read_capture, folder / "run.bin")
     recording = call(read_recording, folder / "played.csv", description)[0]
     call(generate_library, description, "leak")
-    call(run_library, description, recording)
+    model = description.tasks[-1].trained_model
+    rows = np.random.default_rng(0).normal(size=(size.rows, model.n_features))
+    call(measure, compile_model(model).files, "model_predict", rows)
     project = find_project(str(folder / "project.toml"))
     call(train, project, call(read_data, folder / "fan", project.description))
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["OCTAVO_CACHE"] = cache
+        call(run_library, description, recording)
     return costs
 
 
@@ -294,14 +307,16 @@ def print_row(name: str, costs: list[Cost]) -> None:
     print(f"| {' | '.join([name, *cells])} |", flush=True)
 
 
-def measure(root: Path, words: list[str]) -> None:
+def print_rows(root: Path, words: list[str]) -> None:
     def chosen(names: Any) -> Iterator[str]:
         return (name for name in names if not words or any(word in name for word in words))
 
     def commands(lines: list[str], *sizes: Size) -> None:
         for line in chosen(lines):
             costs = [run_command(root / size.name, line.format(**vars(size))) for size in sizes]
-            print_row(f"`{line.replace('../small/', '').format(recordings='N')}`", costs)
+            print_row(
+                f"`{line.replace('../small/', '').format(recordings='N', band_hours='N')}`", costs
+            )
 
     def prepare(write: Callable[[Path, Size], None], product: str) -> None:
         for size in sizes:
@@ -332,7 +347,7 @@ def measure(root: Path, words: list[str]) -> None:
         *pairs, (_, saving) = zip(*costs, strict=True)
         print_row(name, [*(cost for pair in pairs for cost in pair), saving])
     for _ in chosen(["calls"]):
-        small, large = (apart(pipeline_calls, root / size.name) for size in sizes)
+        small, large = (apart(pipeline_calls, root / size.name, size) for size in sizes)
         for name in small:
             print_row(f"`{name}`", [small[name], large[name]])
 
@@ -343,4 +358,4 @@ if __name__ == "__main__":
     parser.add_argument("--folder", type=Path, help="keep the inputs and results here")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        measure(options.folder or Path(scratch), options.words)
+        print_rows(options.folder or Path(scratch), options.words)
