@@ -9,6 +9,7 @@ from octavo.models.forms.derived import Derived
 from octavo.models.importers.answers import ask
 from octavo.models.importers.columns import Column
 from octavo.models.importers.derived_columns import unseen_become_nan
+from octavo.models.importers.recoding import Vocabulary
 from octavo.models.model import Model
 
 Part = tuple[Model, list[Column]]  # a model that holds no other, and the columns that its form gets
@@ -45,11 +46,15 @@ def with_accepted_values(model: Model, estimator: Any, parts: list[Part]) -> Mod
     nan = accepted(np.nan).intersection(*(part.accepts_nan for part, _ in parts))
     infinity = accepted(np.inf).intersection(*(part.accepts_infinity for part, _ in parts))
     closed = {i for part, own in parts if _has_arithmetic(part) for i in unseen_become_nan(own)}
+    strict = {index for index, words in _vocabularies(parts).items() if words.strict}
+
+    def refuses_others(own: Categories) -> bool:
+        if own.is_pandas and own.column not in strict | closed:
+            return False
+        return own.column in closed or not accepts([own.column], unseen_label(own.codes))
+
     categories = [
-        known.replace(refuses_others=True)
-        if not own.is_pandas
-        and (own.column in closed or not accepts([own.column], unseen_label(own.codes)))
-        else own
+        known.replace(refuses_others=True) if refuses_others(own) else own
         for own, known in zip(model.categories, _known_to_all(model, parts), strict=True)
     ]
     return model.replace(
@@ -61,9 +66,13 @@ def _has_arithmetic(model: Model) -> bool:
     return model.inputs is not None or isinstance(model.form, Derived)
 
 
+def _vocabularies(parts: list[Part]) -> dict[int, Vocabulary]:
+    return {s.index: s.vocabulary for _, own in parts for c in own for s in c.sources()}
+
+
 def _known_to_all(model: Model, parts: list[Part]) -> tuple[Categories, ...]:
     """Encoders that were fitted on different rows, as in folds, may each refuse another's label."""
-    vocabularies = {s.index: s.vocabulary for _, own in parts for c in own for s in c.sources()}
+    vocabularies = _vocabularies(parts)
     return tuple(
         own.only(vocabularies[own.column].allows) if own.column in vocabularies else own
         for own in model.categories

@@ -27,7 +27,13 @@ def find_categories(
         if all(each.are_numbers and not each.is_pandas for each in (own, known)):
             found[own.column] = Categories.of(own.column, sorted({*known.labels, *own.labels}))
         elif (own.labels, own.codes) != (known.labels, known.codes):
-            raise OctavoError(f"column {own.column} has two different sets of categories")
+            raise OctavoError(
+                f"the models in this one number the categories of column {own.column} differently, "
+                "and the C takes one number for them all. Give the categories text labels, in "
+                "sorted order and all in use, or encode the column once, in front of the models"
+            )
+        elif own.is_pandas:  # which the others take too
+            found[own.column] = own
     return tuple(found[index] for index in sorted(found))
 
 

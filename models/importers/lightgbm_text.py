@@ -17,6 +17,7 @@ from octavo.models.links import Link
 
 LIGHTGBM_START = re.compile(rb"tree\r?\nversion=")
 MAX_FILE_BYTES = 16 * 2**20  # a model that fills the largest chip takes about 3 MB
+MAX_TREES, MAX_LEAVES = 10_000, 65_536
 MAX_SCORES = 10_000
 CATEGORICAL = 1  # a flag in a split's decision type
 INTEGERS = re.compile(r"(-?[0-9]{1,10}( |$))*+")
@@ -103,6 +104,7 @@ def read_text(text: str) -> TextModel:
     require(
         end and ("\nend of parameters" in tail or "\nparameters:" not in tail), "it is cut short"
     )
+    _require_few_leaves(body)
     head, *blocks = map(_fields, body.split("\nTree="))
     require(head.get("version") in ("v2", "v3", "v4"), "its version is not v2, v3 or v4")
     width = int(_numbers(head, "max_feature_idx", 1)[0]) + 1
@@ -124,6 +126,17 @@ def read_text(text: str) -> TextModel:
     require("=" not in head["feature_infos"], "feature_infos is garbled")
     _check_objective(model)
     return model
+
+
+def _require_few_leaves(body: str) -> None:
+    """Counts them first, since reading so many would take many seconds."""
+    trees = body.count("\nTree=")
+    leaves = sum(line.count(" ") + 1 for line in re.findall(r"\nleaf_value=.*", body))
+    if trees > MAX_TREES or leaves > MAX_LEAVES:
+        raise OctavoError(
+            f"this LightGBM model has {trees:,} trees and {leaves:,} leaves, and the most are "
+            f"{MAX_TREES:,} and {MAX_LEAVES:,}; train a smaller model"
+        )
 
 
 def _check_objective(model: TextModel) -> None:

@@ -108,7 +108,8 @@ def was_fitted_in_float32(
         # The midpoint of two float32 leaves the last bits of a float64 empty. LightGBM takes the
         # float64 after it.
         bits = np.concatenate(lowered.wide_thresholds).view(np.uint64)
-        return bool(len(bits) and np.mean((bits + 1) % 2**16 <= 2) > 0.99)
+        varies = len(np.unique(bits)) > 1  # a lone one, as in Bernoulli naive Bayes, shows nothing
+        return bool(varies and np.mean((bits + 1) % 2**16 <= 2) > 0.99)
     single, double = (
         [own for _, _, own in _by_column(lowered, columns)] for columns in (singles, doubles)
     )

@@ -232,6 +232,14 @@ def test_the_bin_for_zero_needs_no_examples_behind_a_scaler():
     assert (compile_model(estimator).predict(rows) == estimator.predict(rows)).all()
 
 
+@pytest.mark.parametrize(("trees", "leaves"), [(10_001, 1), (2, 40_000)])
+def test_too_many_leaves_are_refused_before_they_are_read(trees, leaves, tmp_path):
+    tree = "\nTree=0\nleaf_value=" + " ".join(["unread"] * leaves)
+    (tmp_path / "model.txt").write_text(f"tree\nversion=v4{tree * trees}\nend of trees")
+    with pytest.raises(OctavoError, match=f"{trees:,} trees and {trees * leaves:,} leaves"):
+        compile_model(tmp_path / "model.txt")
+
+
 def test_a_dump_is_not_taken_for_a_model(with_categories, tmp_path):
     (tmp_path / "dump.json").write_text(json.dumps(with_categories[0].booster_.dump_model()))
     with pytest.raises(OctavoError, match="use save_model"):

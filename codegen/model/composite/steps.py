@@ -37,6 +37,11 @@ class StepWriter:
         self.c.struct("bounded", ["float value, error;"])
         return self.c.function(self, block)
 
+    @property
+    def falloff_factors(self) -> list[float]:
+        """e^-64, e^-32 and so on, to e^(-1/128)."""
+        return list(np.exp(-np.exp2(np.arange(6, -8, -1))))
+
     def statements(self, steps: Sequence[ScoreStep]) -> list[str]:
         return [line for step in steps for line in self._step(step)]
 

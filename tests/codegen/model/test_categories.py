@@ -18,6 +18,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     MinMaxScaler,
@@ -32,6 +33,7 @@ from octavo.codegen import compile_model
 from octavo.common.errors import OctavoError
 from octavo.host.measure.slow_rows import slow_rows
 from octavo.models.importers import import_estimator
+from octavo.models.importers.estimator import in_fitted_type
 from octavo.models.model import Model
 from support.categories import assert_same_on, machine_log, with_each
 from support.differential import BOARDS
@@ -295,3 +297,24 @@ def test_a_bool_column_may_pass_beside_encoded_ones(has_examples):
     estimator = make_pipeline(by_kind(OrdinalEncoder()), boosting).fit(frame, y)
     assert estimator[0].transform(frame).dtype == object
     assert_same_on(compile_model(estimator, frame if has_examples else None), estimator, frame)
+
+
+@pytest.mark.parametrize("handle_unknown", ["error", "ignore"])
+def test_an_encoder_and_lightgbm_share_a_pandas_category(handle_unknown):
+    frame, y = machine_log(2)
+    frame.loc[::9, "load"] = np.nan
+    frame = frame.astype({"mode": "category"})
+    encoded = make_column_transformer((one_hot(handle_unknown=handle_unknown), ["mode"]))
+    members = make_pipeline(encoded, CLASSIFIERS["logistic"]), lightgbm.LGBMClassifier(**LGBM)
+    estimator = VotingClassifier(list(zip("ab", members, strict=True)), voting="soft").fit(frame, y)
+    compiled = compile_model(estimator)
+    assert not assert_same_on(compiled, estimator, frame)
+    unseen = compiled.run(np.array([[0, 99, 0, 1]]))
+    assert (unseen < 0) == (handle_unknown == "error")
+
+
+def test_a_bernoulli_threshold_is_no_sign_of_float32():
+    rows, y = data_set(2)
+    rows = rows.round(2)
+    estimator = make_pipeline(StandardScaler(), BernoulliNB()).fit(rows, y)
+    assert in_fitted_type(estimator, rows).dtype == np.float64

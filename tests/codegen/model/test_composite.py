@@ -153,7 +153,7 @@ def test_the_c_gives_the_estimators_answers(name):
 def test_so_does_each_chip(name, board):
     estimator = case(name)
     rows = spread(hard_rows(estimator, X), 10)
-    assert_agrees(estimator, X, rows, board, probabilities=name == "isotonic, forest")
+    assert_agrees(estimator, X, rows, board, probabilities=name != "net values")
 
 
 def test_members_of_every_kind_share_one_file_on_a_chip():
