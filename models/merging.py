@@ -8,7 +8,7 @@ import numpy as np
 from octavo.models.forms import Form
 from octavo.models.forms.composite import Composite, Member
 from octavo.models.forms.dense import DenseNet
-from octavo.models.forms.derived import Derived
+from octavo.models.forms.derived import Derived, Term, final_form
 from octavo.models.forms.kernel import KernelMachine
 from octavo.models.forms.linear import Linear
 from octavo.models.forms.trees import Tree, TreeEnsemble
@@ -106,6 +106,37 @@ def stacked(models: Sequence[Model]) -> Model | None:
     return with_form(first, form, inputs=inputs)
 
 
+def stacked_after_deriving(models: Sequence[Model], most_columns: int) -> Model | None:
+    """The same for models that first derive columns, of which equal ones are derived once."""
+    forms = [model.form for model in models if isinstance(model.form, Derived)]
+    if len(forms) < len(models) or any(model.inputs for model in models):
+        return None
+    terms: list[Term] = []
+    products: list[tuple[int, ...]] = []
+    stages = []
+    for form in forms:
+        own = [tuple(_place(form.terms[i], terms) for i in product) for product in form.products]
+        places = np.array([_place(product, products) for product in own])
+        stage = form.inputs or Inputs.unchanged(len(own))
+        stages.append(stage.replace(columns=places[stage.columns]))
+    if len(products) > max(most_columns, *(len(form.products) for form in forms)):
+        return None
+    if not all(isinstance(form.form, Linear) for form in forms):
+        return None
+    pairs = zip(stages, forms, strict=True)
+    inner = stacked([Model(n_features=len(products), inputs=s, form=f.form) for s, f in pairs])
+    if inner is None:
+        return None
+    merged = forms[0].replace(terms=terms, products=products, inputs=inner.inputs, form=inner.form)
+    return with_form(models[0], merged)
+
+
+def _place(item: Any, items: list[Any]) -> int:
+    if item not in items:
+        items.append(item)
+    return items.index(item)
+
+
 def _affine_part(inputs: Inputs) -> Inputs:
     return Inputs(**{name: getattr(inputs, name) for name in AFFINE_FIELDS})
 
@@ -144,7 +175,8 @@ def _folded(member: Member) -> Member:
     model, steps = member.model, member.steps
     if member.gives == "answer" and not (model.classes or model.link):
         member = member.replace(gives="scores")
-    while member.gives == "scores" and can_mix(model.form) and steps:
+    mixes = can_mix(model.form) or isinstance(final_form(model.form), Linear)
+    while member.gives == "scores" and mixes and steps:
         if not isinstance(steps[0], Gather | ScoreMargin):
             break
         count = model.form.n_scores

@@ -13,7 +13,7 @@ from octavo.models.forms.neighbours import Neighbours
 from octavo.models.forms.quadratic import Quadratic
 from octavo.models.forms.trees import TreeEnsemble
 from octavo.models.importers.made_up import made_up_rows
-from octavo.models.merging import can_mix, mixed, padded, stacked, with_form
+from octavo.models.merging import can_mix, mixed, padded, stacked, stacked_after_deriving, with_form
 from octavo.models.model import Model
 from octavo.models.score_steps import (
     BayesProbabilities,
@@ -25,6 +25,7 @@ from octavo.models.score_steps import (
 
 # Linear members are worked out together, which converts the row once, up to this many scores.
 MAX_STACKED = 16
+MAX_STACKED_COLUMNS = 40  # of those that they derive, which take stack
 # A model's scores share one integer step, so those whose spreads differ by more are rescaled.
 MAX_IMBALANCE = 8
 SAMPLES = 200
@@ -67,7 +68,7 @@ def sources_of(job: Job, form: Composite) -> list[MemberFunction]:
     groups: list[tuple[Model, list[tuple[int, Member]]]] = []
     for member in (_balanced(job, member) for member in form.members):
         both = groups and member.gives == groups[-1][1][0][1].gives == "scores"
-        joined = stacked([groups[-1][0], member.model]) if both else None
+        joined = _joined([groups[-1][0], member.model]) if both else None
         if joined and joined.n_values <= MAX_STACKED:
             groups[-1] = joined, [*groups[-1][1], (groups[-1][0].form.n_scores, member)]
         else:
@@ -78,6 +79,10 @@ def sources_of(job: Job, form: Composite) -> list[MemberFunction]:
         )
         for number, (model, members) in enumerate(groups)
     ]
+
+
+def _joined(models: list[Model]) -> Model | None:
+    return stacked(models) or stacked_after_deriving(models, MAX_STACKED_COLUMNS)
 
 
 def as_member(job: Job, name: str, model: Model) -> Job:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import (
@@ -318,3 +319,15 @@ def test_a_bernoulli_threshold_is_no_sign_of_float32():
     rows = rows.round(2)
     estimator = make_pipeline(StandardScaler(), BernoulliNB()).fit(rows, y)
     assert in_fitted_type(estimator, rows).dtype == np.float64
+
+
+def test_calibrated_linear_folds_encode_the_row_once():
+    frame, y = machine_log(3)
+    steps = by_kind(
+        one_hot(handle_unknown="ignore"), make_pipeline(SimpleImputer(), StandardScaler())
+    )
+    calibrated = CalibratedClassifierCV(CLASSIFIERS["logistic"], cv=3)
+    estimator = make_pipeline(steps, calibrated).fit(frame, y)
+    compiled = compile_model(estimator, frame)
+    assert "_m0_" in compiled.files["model.c"] and "_m1_" not in compiled.files["model.c"]
+    assert_same_on(compiled, estimator, pd.concat([frame, with_each(frame, ODD)]))
