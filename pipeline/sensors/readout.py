@@ -1,6 +1,7 @@
 """How a sensor is read for a model's channels: its transfers, and the counts in its bytes."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from octavo.common.errors import OctavoError
@@ -122,18 +123,42 @@ def _check_size_and_rate(readout: Readout, rate_hz: float) -> None:
 
 
 def _field_names(sensor: I2cSensor, channels: tuple[Channel, ...]) -> list[str]:
-    known, own = sensor.field_names, [channel.name.lower() for channel in channels]
-    if sensor.channels is not None:
-        names = list(sensor.channels)
-    else:
-        by_name = {name.lower(): name for name in known}
-        names = [by_name[name] for name in own] if by_name.keys() >= set(own) else known
+    known = sensor.field_names
+    names = _matched_fields(sensor, channels) if sensor.channels is None else list(sensor.channels)
     if len(names) != len(channels) or not set(names) <= set(known) or len(set(names)) < len(names):
         raise OctavoError(
             f"the {sensor.name} has the fields {', '.join(known)}; give the source a list, "
             f"`channels`, with a different one for each of {', '.join(c.name for c in channels)}"
         )
     return names
+
+
+def _matched_fields(sensor: I2cSensor, channels: tuple[Channel, ...]) -> list[str]:
+    """Names decide. The other channels take the other fields in order, if there are as many."""
+    by_name = {name.lower(): name for name in sensor.field_names}
+    if all(channel.name.lower() in by_name for channel in channels):
+        return [by_name[channel.name.lower()] for channel in channels]
+    named = [_named_field(sensor, channel) for channel in channels]
+    # Two channels that suggest one field, as x_axis and x_tilt do, say nothing.
+    named = [name if named.count(name) == 1 else None for name in named]
+    others = [name for name in sensor.field_names if name not in named]
+    if None in named and named.count(None) != len(others):
+        return []
+    return [name or others.pop(0) for name in named]
+
+
+def _named_field(sensor: I2cSensor, channel: Channel) -> str | None:
+    """The field in the channel's unit that has its name, or its axis, as az has that of acc_z."""
+    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]", channel.name)}
+    axes = words & {"x", "y", "z"}
+    found = [
+        name
+        for group in sensor.fields
+        if not group.unit or channel.unit in (group.unit, *group.other_units)
+        for name in group.names
+        if name.lower() == channel.name.lower() or (len(name) <= 2 and name[-1].lower() in axes)
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def _step(group: FieldGroup, scale: MeasuringRange, unit: str) -> float | None:

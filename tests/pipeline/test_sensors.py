@@ -59,16 +59,26 @@ def test_the_mpu6050s_ranges_and_filter_follow_the_channels(
     assert [(each.shift, each.offset) for each in plan.fields] == [(0, 0)] * 6
 
 
-def test_the_mpu6050s_six_channels_are_taken_in_order_whatever_their_names():
-    ax, ay, *rest = motion()
-    assert [each.byte for each in readout("mpu6050", [ay, ax, *rest]).fields] == [
-        0,
-        2,
-        4,
-        8,
-        10,
-        12,
-    ]
+@pytest.mark.parametrize(
+    ("in_g", "in_degrees", "first_bytes"),
+    [
+        ("ay ax az", "gz gy gx", [2, 0, 4, 12, 10, 8]),
+        ("", "gx gy gz", [8, 10, 12]),
+        ("az ay ax", "roll pitch yaw", [4, 2, 0, 8, 10, 12]),
+        ("z_acc", "gyro_y", [4, 10]),
+        ("forward left up", "roll pitch yaw", [0, 2, 4, 8, 10, 12]),
+        ("gx gy gz", "wx wy wz", [0, 2, 4, 8, 10, 12]),
+    ],
+)
+def test_names_decide_the_mpu6050s_axes_and_then_order_does(in_g, in_degrees, first_bytes):
+    channels = [channel(name, "g", 1 / 4096) for name in in_g.split()]
+    channels += [channel(name, "deg/s", 1 / 32.8) for name in in_degrees.split()]
+    assert [each.byte for each in readout("mpu6050", channels).fields] == first_bytes
+
+
+def test_a_list_of_fields_overrules_the_names():
+    source = {"sensor": "mpu6050", "channels": ["ay", "ax"]}
+    assert [each.byte for each in readout(source, motion()[:2]).fields] == [2, 0]
 
 
 @pytest.mark.parametrize(
