@@ -40,7 +40,14 @@ Samples = TypeVar("Samples", bound=Any)
 
 
 def joined(runs: Sequence[Samples]) -> Samples:
-    """Recordings, or a capture's runs, end to end. The other fields are those of the first."""
-    lines = [run.lines for run in runs if run.lines is not None]
+    """Recordings, or a capture's runs, end to end. The other fields are those of the first.
+
+    If only some have digital lines, the others' are low, as when a chip is fed one of them alone.
+    """
     counts = np.concatenate([run.counts for run in runs])
-    return replace(runs[0], counts=counts, lines=np.concatenate(lines) if lines else None)
+    if all(run.lines is None for run in runs):
+        return replace(runs[0], counts=counts)
+    lines = [
+        np.zeros(len(run.counts), np.uint16) if run.lines is None else run.lines for run in runs
+    ]
+    return replace(runs[0], counts=counts, lines=np.concatenate(lines))
