@@ -35,6 +35,8 @@ class Image:
     interrupt_vectors: tuple[int, ...] = ()
     ram_partition: tuple[int, int] | None = None
     """Room for static variables and for the stack, where the linker divides RAM in advance."""
+    unplaced_ram: int = 0
+    """The largest variable that lies beyond the chip's RAM, in a link as if it had more."""
 
 
 def compile_error(message: str, output: str) -> CompileError:

@@ -179,3 +179,9 @@ def _check_fit(board: Board, image: Image, offset: int, stack: int = 0) -> None:
         raise DoesNotFit(
             f"the firmware does not fit the {board.chip}: it needs {', and '.join(excess)}"
         )
+    if image.unplaced_ram:
+        raise DoesNotFit(
+            f"the firmware does not fit the {board.chip}: no free stretch of RAM holds a variable "
+            f"of {image.unplaced_ram:,} bytes. Its variables take {ram:,} bytes in all, but the "
+            "RAM is in separate regions; use a shorter window, fewer channels or a smaller model"
+        )

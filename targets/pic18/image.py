@@ -18,16 +18,17 @@ PROGRAM_SPACE = 0x200000
 SDCC_RAM_PARTITION = (0x6F0, 0xFF)
 
 
+def _data_sections(hex_file: Path) -> list[range]:
+    link_map = hex_file.with_suffix(".map").read_text("ascii", errors="replace")
+    found = re.findall(r"(?m)^ *\S+ +\w+ +0x(\w+) +data +0x(\w+)", link_map)
+    return [range(int(start, 16), int(start, 16) + int(size, 16)) for start, size in found]
+
+
 def _ram(hex_file: Path) -> int:
     if (summary := hex_file.with_suffix(".xml")).is_file():
         return int(ElementTree.parse(summary).findtext(".//memory[@name='data']/used", ""))
-    link_map = hex_file.with_suffix(".map").read_text("ascii", errors="replace")
     # Sections overlap, as every function's temporaries share the start of RAM.
-    used = {
-        address
-        for start, size in re.findall(r"(?m)^ *\S+ +\w+ +0x(\w+) +data +0x(\w+)", link_map)
-        for address in range(int(start, 16), int(start, 16) + int(size, 16))
-    }
+    used = {address for section in _data_sections(hex_file) for address in section}
     return len(used.difference(REGISTERS))
 
 
@@ -46,6 +47,7 @@ def read_image(target: Target, hex_file: Path, offset: int) -> Image:
     by_sdcc = not hex_file.with_suffix(".xml").is_file()
     if not by_sdcc:
         set_up.append("compiled-stack")
+    sections = _data_sections(hex_file) if by_sdcc else []
     return Image(
         bytes(flash),
         used,
@@ -53,6 +55,7 @@ def read_image(target: Target, hex_file: Path, offset: int) -> Image:
         tuple(set_up),
         interrupt_vectors=(offset + INTERRUPT_VECTOR,),
         ram_partition=SDCC_RAM_PARTITION if by_sdcc else None,
+        unplaced_ram=max((len(at) for at in sections if at.start >= REGISTERS.stop), default=0),
     )
 
 

@@ -129,10 +129,11 @@ DEEP = "\n".join(
         (MEGA, STATIC.format(9000), r"9,000 bytes of RAM, where there is room for 8,192"),
         (MEGA, LOCAL, r"8,5\d\d bytes of RAM \(7,000 static and 1,5\d\d of stack\)"),
         (PIC, STATIC.format(5000), r"5,0\d\d bytes of static RAM, where there is room for 1,776"),
+        (PIC, STATIC.format(1600), r"no free stretch of RAM holds a variable of 1,600 bytes"),
         (PIC, TABLE, r"40,\d\d\d bytes of flash, where there is room for 32,768"),
         (PIC, DEEP, r"\d\d\d bytes of stack, where there is room for 255"),
     ],
-    ids=["mega-ram", "mega-stack", "pic-ram", "pic-flash", "pic-stack"],
+    ids=["mega-ram", "mega-stack", "pic-ram", "pic-piece", "pic-flash", "pic-stack"],
 )
 def test_what_does_not_fit_is_refused_with_the_figures(monkeypatch, tmp_path, board, main, figures):
     with_main(monkeypatch, main)
