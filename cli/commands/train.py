@@ -107,7 +107,8 @@ def command(
         from octavo.targets import board_named
 
         measure, chip = measurer(board), board_named(board)
-        capacity = Capacity(chip.flash_bytes, chip.ram_bytes, chip.cycles_per_second)
+        capacity_of = Capacity.of_arduino if chip.bootloaders else Capacity
+        capacity = capacity_of(chip.flash_bytes, chip.ram_bytes, chip.cycles_per_second)
     flags = {"exhaustive": exhaustive, "min_recall": min_recall, "early_alarm": early_alarm}
     chosen = parse_settings([*(f"reading.{each}" for each in reading or ()), *(settings or ())])
     chosen |= {

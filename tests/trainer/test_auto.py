@@ -144,6 +144,13 @@ def test_with_no_board_named_a_model_too_large_for_an_uno_is_chosen_again(traini
     assert "does not fit an Uno" in said[0]
 
 
+def test_the_default_budget_leaves_room_for_the_example_sketch(series):
+    [recipe] = auto_project(series)[0].recipes.values()
+    # On the Arduino core, the sketch was measured at this much more than Octavo's firmware.
+    assert recipe.budget.flash + 5774 <= BOARDS["uno"].flash_bytes
+    assert recipe.budget.ram + 440 <= BOARDS["uno"].ram_bytes
+
+
 def test_impossible_requests_are_refused(series):
     with pytest.raises(OctavoError, match=r"longest recording, 0\.9 s"):
         auto_project(series, window_s=2)

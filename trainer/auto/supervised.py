@@ -1,6 +1,7 @@
 """The project for data with labels or targets: windows, and the auto recipe."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from octavo.pipeline.decisions import Decision
 from octavo.pipeline.description import Description
@@ -14,15 +15,21 @@ from octavo.trainer.recipes.auto import Auto
 # Each channel may take this share of the chip's cycles at up to this rate, and more at higher ones.
 CHANNEL_LOAD, CHANNEL_RATE_HZ = 0.05, 100
 MAX_LOAD = 0.5
+# What the example sketch takes beyond Octavo's firmware: Serial, Wire, the trace and the self-test.
+SKETCH_FLASH, SKETCH_RAM = 6400, 500
 
 
 @dataclass(frozen=True)
 class Capacity:
-    """What a board has. The defaults are an Uno's."""
+    """What a board has for the firmware. The defaults are an Uno's, with room for a sketch."""
 
-    flash: int = Budget().flash
-    ram: int = Budget().ram
+    flash: int = Budget().flash - SKETCH_FLASH
+    ram: int = Budget().ram - SKETCH_RAM
     cycles_per_second: float = 16e6
+
+    @classmethod
+    def of_arduino(cls, flash: int, ram: int, cycles_per_second: float) -> Self:
+        return cls(flash - SKETCH_FLASH, ram - SKETCH_RAM, cycles_per_second)
 
     def budget(self, description: Description) -> Budget:
         rate_hz = description.rate_hz
