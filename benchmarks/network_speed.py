@@ -23,7 +23,6 @@ import numpy as np
 from octavo.cli.display import print_table
 from octavo.codegen import CompiledModel, compile_model
 from octavo.host.measure import Measurement, measure, run_program
-from octavo.models.forms.network import Convolution
 from octavo.models.importers.onnx import import_onnx
 from octavo.models.model import Model
 
@@ -56,16 +55,6 @@ int main(void) {{
     return 0;
 }}
 """
-
-
-def products(model: Model) -> int:
-    """Of the convolutions and dense layers, as they were written."""
-    layers = zip(model.form.layers, model.form.shapes()[1:], strict=True)
-    return sum(
-        shape.steps * layer.weights.size
-        for layer, shape in layers
-        if isinstance(layer, Convolution)
-    )
 
 
 def peer_source(command: str, path: Path) -> str:
@@ -130,7 +119,7 @@ def figures(name: str, options: argparse.Namespace) -> list[str]:
     rows = spread(rows.reshape(len(rows), -1), options.rows)
     run = timed(compiled, np.r_[rows, 1e6 * rows[:1]], board)
     guessed = timed(compile_model(model), spread(rows, GUESSED_ROWS), board).times
-    cycles, count = run.times[:-1], products(model)
+    cycles, count = run.times[:-1], model.form.n_products
     line = [name, f"{count:,}", f"{len(rows)}", f"{cycles.mean():,.0f}"]
     times = cycles.mean(), cycles.max(), run.times[-1], guessed.mean()
     line += [f"{each / count:,.1f}" for each in times]

@@ -14,7 +14,7 @@ from octavo.common.errors import OctavoError
 from octavo.models.forms import Form
 from octavo.models.forms.dense import DenseNet
 from octavo.models.forms.linear import Linear
-from octavo.models.forms.network import Convolution, Network
+from octavo.models.forms.network import Network
 from octavo.models.forms.quadratic import Quadratic
 from octavo.models.forms.recurrent_layer import has_recurrent_layer
 from octavo.models.forms.trees import TreeEnsemble
@@ -192,12 +192,8 @@ def _one_pass_ms(form: Form) -> float:
     """The time of a network's 16-bit pass."""
     if not isinstance(form, Network) or has_recurrent_layer(form):
         return SLOW_QUEUE_MS
-    products = sum(
-        shape.steps * layer.weights.size + OUTPUT_PRODUCTS * shape.size
-        for layer, shape in zip(form.layers, form.shapes()[1:], strict=True)
-        if isinstance(layer, Convolution)
-    )
-    return PRODUCT_MS * (products + OUTPUT_PRODUCTS * form.n_inputs)
+    stored = form.n_inputs + sum(shape.size for _, shape in form.convolutions())
+    return PRODUCT_MS * (form.n_products + OUTPUT_PRODUCTS * stored)
 
 
 def _queue_samples(description: Description, settings: Settings, sample_bytes: int) -> int:

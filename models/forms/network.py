@@ -4,6 +4,7 @@ Every tensor is [steps, channels], and a plain vector has one step. Tensor 0 is 
 layer n writes tensor n + 1. The last tensor, read step by step, is the scores.
 """
 
+from collections.abc import Callable
 from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -38,8 +39,12 @@ class NetworkLayer(ArraySchema, Family):
 
     def renumbered(self, change: int) -> Self:
         """For a network with so many more tensors before it."""
+        return self.reading(lambda tensor: tensor + change)
+
+    def reading(self, number_of: Callable[[int], int]) -> Self:
+        """With a new number for each tensor that it names."""
         named = {name: getattr(self, name, None) for name in ("source", "other")}
-        return self.replace(**{name: at + change for name, at in named.items() if at is not None})
+        return self.replace(**{key: number_of(at) for key, at in named.items() if at is not None})
 
     def shape(self, *inputs: TensorShape) -> TensorShape:
         """That of its output. It also checks that the inputs suit the layer."""
@@ -104,6 +109,9 @@ class Convolution(SlidingLayer):
     @property
     def n_taps(self) -> int:
         return self.weights.shape[2]
+
+    def products(self, output: TensorShape) -> int:
+        return output.steps * self.weights.size
 
     def shape(self, *inputs: TensorShape) -> TensorShape:
         outputs, width, _ = self.weights.shape
@@ -321,6 +329,16 @@ class Network(Form):
     @property
     def n_scores(self) -> int:
         return self.shapes()[-1].size
+
+    def convolutions(self) -> list[tuple[Convolution, TensorShape]]:
+        """With the shape that each writes. Dense layers are among them."""
+        layers = zip(self.layers, self.shapes()[1:], strict=True)
+        return [(layer, shape) for layer, shape in layers if isinstance(layer, Convolution)]
+
+    @property
+    def n_products(self) -> int:
+        """Of the convolutions, as they were written."""
+        return sum(layer.products(shape) for layer, shape in self.convolutions())
 
     def as_tensor(self, rows: np.ndarray) -> np.ndarray:
         if self.channels_first:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from octavo.codegen.c.linking import Linker
 from octavo.codegen.c.templates import render
 from octavo.codegen.model.composite.emitter import LAST_EFFORT, absolute_tolerances
-from octavo.codegen.model.composite.sources import as_member, member_function
+from octavo.codegen.model.composite.members import as_member, member_function
 from octavo.codegen.model.emitter import Emitted, Job
 from octavo.codegen.model.front import emit_with_front
 from octavo.models.forms.composite import Member

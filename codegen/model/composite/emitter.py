@@ -6,7 +6,7 @@ import numpy as np
 
 from octavo.codegen.c.cfile import CFile
 from octavo.codegen.c.linking import Linker
-from octavo.codegen.model.composite.sources import (
+from octavo.codegen.model.composite.members import (
     MemberFunction,
     as_member,
     sources_of,

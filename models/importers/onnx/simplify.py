@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from octavo.models.forms.network import Addition, ChannelAffine, Convolution, NetworkLayer
+from octavo.models.forms.network import ChannelAffine, Convolution, NetworkLayer
 
 Layers = dict[int, NetworkLayer]  # by the tensor that each writes; each names its source
 
@@ -22,12 +22,11 @@ def simplified(layers: list[NetworkLayer], output: int) -> tuple[NetworkLayer, .
         live = _live(live, output)
 
     numbers = {tensor: number for number, tensor in enumerate([0, *live])}
-    renumbered = []
-    for latest, layer in enumerate(live.values()):
-        source, *other = (numbers[tensor] for tensor in layer.reads(0))
-        changes = {"other": other[0]} if isinstance(layer, Addition) else {}
-        renumbered.append(layer.replace(source=None if source == latest else source, **changes))
-    return tuple(renumbered)
+    renumbered = (layer.reading(numbers.__getitem__) for layer in live.values())
+    return tuple(
+        layer.replace(source=None) if layer.source == latest else layer
+        for latest, layer in enumerate(renumbered)
+    )
 
 
 def _live(layers: Layers, output: int) -> Layers:

@@ -393,5 +393,5 @@ def _products(layer: NetworkLayer, source: TensorShape, shape: TensorShape) -> i
     if isinstance(layer, StepGather):
         return shape.size * int(layer.counts.max())
     if isinstance(layer, Convolution):
-        return shape.steps * layer.weights.size
+        return layer.products(shape)
     return shape.size * (layer.n_taps if isinstance(layer, SlidingLayer) else 1)
