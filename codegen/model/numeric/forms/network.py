@@ -21,12 +21,13 @@ from octavo.codegen.model.numeric.network.scaling import (
 from octavo.codegen.model.numeric.network.schedule import schedule
 from octavo.codegen.model.numeric.network.stages import NetworkStage, Stages
 from octavo.codegen.model.numeric.network.window import (
+    InputTensor,
     narrowed,
     typical_windows,
     window_for,
     with_scaler,
 )
-from octavo.codegen.model.numeric.ops.convolution import IntegerStage, Stage16
+from octavo.codegen.model.numeric.ops.convolution import IntegerStage, Stage16, Stage24
 from octavo.codegen.model.numeric.ops.decide import DecideValue
 from octavo.codegen.model.numeric.ops.dense24 import SHIFT
 from octavo.codegen.model.numeric.ops.network import (
@@ -101,13 +102,25 @@ def lower_network(job: Job, form: Network) -> Plan:
     headroom = HEADROOM if has_examples(job) else GUESSED_HEADROOM
     headroom *= 1 if job.exact else CLIPPED_HEADROOM
     window = window_for(job, form, graph.centre, Scale.covering(tensors[0], headroom, True).step)
+    rounds = schedule(form.steps, stages)
+
+    def pass16(window: InputTensor) -> DepthFirst16:
+        scaled = _scaled(decision, window.scale, stages, tensors, sums, headroom)
+        return DepthFirst16(window, scaled, rounds, not job.exact)
+
     if job.exact and has_examples(job) and decision.kind != "value":
         near = np.quantile(decision.margins(scores), NEAR_SHARE) + TINY
         costs = slopes.tensors[0].max(axis=0) * NEAR_SHARE / near
-        window = window_for(job, form, graph.centre, narrowed(window.scale.step, tensors[0], costs))
-    scaled = _scaled(decision, window.scale, stages, tensors, sums, headroom)
-    in16 = DepthFirst16(window, scaled, schedule(form.steps, stages), not job.exact)
-    gains = scaled[-1].gain
+        steps = narrowed(window.scale.step, tensors[0], costs)
+        in16 = pass16(window_for(job, form, graph.centre, steps))
+        is_read_once = sum(stage.sources.count(0) for stage in stages) == 1
+        if is_read_once and Stage24.suits(stages[0]) and not job.small:
+            is_same = np.array_equal(steps, window.scale.step)
+            in24 = replace(in16 if is_same else pass16(window), starts_in_24_bits=True)
+            in16 = min(in16, in24, key=lambda run: _mean_cycles(decision, slopes, run, tensors))
+    else:
+        in16 = pass16(window)
+    gains = in16.scaled[-1].gain
     slopes = slopes.times(gains if decision.kind == "value" else gains[:1])
     absolutes = _absolute_tolerances(decision, scores, slopes, in16)
     return _plan(
@@ -128,6 +141,35 @@ def _absolute_tolerances(
     return [float(f"{each:.2g}") for each in np.minimum(needed, allowed)]
 
 
+def _example_bounds(row_bound: RowBound, run: DepthFirst16, tensors: list[np.ndarray]) -> np.ndarray:
+    scales = [run.window.scale, *(each.output for each in run.scaled[:-1])]
+    peaks = [
+        np.abs(own).max(axis=1) / 256 // each.step
+        for own, each in zip(tensors, scales, strict=False)
+    ]
+    return row_bound.base + np.hstack(peaks) @ row_bound.rates * 2**row_bound.shift
+
+
+def _cycles(run: DepthFirst) -> float:
+    return sum(op.profile.cycles for op in run.fused)
+
+
+def _mean_cycles(
+    decision: DecisionRule, slopes: Influence, run: DepthFirst16, tensors: list[np.ndarray]
+) -> float:
+    """Of a classifier's two integer passes, for a new row.
+
+    Training pushes the examples away from the boundaries, but not new rows. So half of those are
+    taken to have margins spread evenly up to the examples' median.
+    """
+    gain = run.scaled[-1].gain[:1]
+    bounds = _example_bounds(_row_bound(slopes.times(gain), run)[0], run, tensors)
+    margins = decision.margins(tensors[-1][:, 0] * gain)
+    undecided = max(np.mean(bounds > margins), bounds.mean() / (2 * np.median(margins) + TINY))
+    second = _cycles(DepthFirst32(run.window, run.scaled, run.schedule))
+    return _cycles(run) + float(min(undecided, 1)) * second
+
+
 def _is_worth_trying(
     job: Job,
     in16: DepthFirst16,
@@ -137,19 +179,13 @@ def _is_worth_trying(
 ) -> bool:
     """Whether the 16-bit pass would answer for enough rows to pay for itself."""
     assert in16.row_bound
-    scales = [in16.window.scale, *(each.output for each in in16.scaled[:-1])]
-    peaks = [
-        np.abs(own).max(axis=1) / 256 // each.step
-        for own, each in zip(tensors, scales, strict=False)
-    ]
-    bounds = in16.row_bound.base + np.hstack(peaks) @ in16.row_bound.rates * 2**in16.row_bound.shift
+    bounds = _example_bounds(in16.row_bound, in16, tensors)
     scores, gains = tensors[-1][:, 0], in16.scaled[-1].gain
     if job.model.classes:
         allowed = DecisionRule(job).margins(scores * gains)
     else:
         allowed = ((absolutes + job.tolerance * np.abs(scores)) * gains).min(axis=1)
-    first, second = (sum(op.profile.cycles for op in run.fused) for run in (in16, in32))
-    return bool(first < second * np.mean(bounds <= allowed))
+    return bool(_cycles(in16) < _cycles(in32) * np.mean(bounds <= allowed))
 
 
 def _plan(

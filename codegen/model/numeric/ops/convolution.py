@@ -32,6 +32,7 @@ TANH_TABLE = np.round(256 * TANH_STEPS * np.tanh(np.arange(257) / 32)).astype(in
 # In units, of octavo_tanh24 and octavo_leaky.
 TANH_ERROR, LEAKY_ERROR = 13, 3.25
 MAX_LAYER_WIDTH, MAX_LAYER_ROWS = 80, 255  # of octavo_layer
+MAX_LAYER24_WIDTH, LAYER24_START = 63, 0x280000  # of octavo_layer24
 SATURATED = 2**30  # as in octavo_dot32.h
 MAX_SHIFT = 8  # of the 32-bit pass
 MIN_SPARSITY = 0.15  # from which a test for zero saves more than it costs
@@ -89,6 +90,7 @@ class StageOp(Op):
 
     suffix: ClassVar[str]
     ctype: ClassVar[str]  # of a stored value
+    cells: ClassVar[int] = 1  # how many of that type each value that it reads takes
     product_cycles: ClassVar[int]
     output_cycles: ClassVar[int]
 
@@ -308,9 +310,10 @@ class Stage16(IntegerStage):
             and stage.shape.channels <= MAX_LAYER_ROWS
         )
 
-    def store(self, c: CFile, value: str, scale: Scale) -> str:
+    def store(self, c: CFile, value: str, scale: Scale, rounds: bool = True) -> str:
         peak = "" if self.clips else f", peak++, {int(scale.zero > 0)}"
-        call = f"{c.function(self, 'store16')}(to++, {value} + {256 * scale.zero + 128}L{peak})"
+        offset = 256 * scale.zero + 128 * rounds
+        call = f"{c.function(self, 'store16')}(to++, {value} + {offset}L{peak})"
         return give_up_unless(call, self.clips)
 
     def limit(self, c: CFile, name: str, units: float) -> str:
@@ -319,6 +322,47 @@ class Stage16(IntegerStage):
     def emit(self, c: CFile) -> str:
         c.switches.add("OCTAVO_FULL_PRODUCT")
         return super().emit(c)
+
+
+class Stage24(Stage16):
+    """The 16-bit pass's first stage, with one more byte of each input and weight."""
+
+    cells, product_cycles = 2, 58
+
+    @staticmethod
+    def suits(stage: NetworkStage) -> bool:
+        """Whether one call of octavo_layer24 can work out a step."""
+        is_one_array = stage.bias.size * (4 + 3 * stage.patch) <= 16_383
+        fits = stage.patch <= MAX_LAYER24_WIDTH and stage.shape.channels <= MAX_LAYER_ROWS
+        return is_one_array and fits and stage.groups == 1
+
+    @property
+    def long_weights(self) -> np.ndarray:
+        return np.round(256 * self.scaled.ideal).astype("<i4")
+
+    @property
+    def rounding(self) -> np.ndarray:
+        errors = np.abs(self.long_weights / 256 - self.scaled.ideal)
+        return errors / 256 / self.scaled.gain[:, None]
+
+    @property
+    def dropped24(self) -> np.ndarray:
+        """The most that octavo_layer24 leaves out of each sum, which it also rounds down."""
+        lowest, middle = self.long_weights & 255, self.long_weights >> 8 & 255
+        return (middle + lowest * 257 / 256).sum(axis=2) * 255 / 65536 + 1
+
+    @property
+    def kernel_errors(self) -> np.ndarray:
+        return self.dropped24 / 2 + 0.5
+
+    def weights24(self, c: CFile) -> str:
+        scaled, weights = self.scaled, self.long_weights
+        at_zero = weights @ scaled.zeros.astype(float) / 65536 + LAYER24_START / 256
+        bias = np.round(scaled.bias - at_zero + self.dropped24 / 2).astype("<i4").reshape(-1, 1)
+        triples = weights.reshape(len(bias), -1, 1).view(np.uint8)[..., :3]
+        rows = np.c_[bias.view(np.uint8), triples.reshape(len(bias), -1)]
+        note = "For each output, a 32-bit bias and the 24-bit weights."
+        return c.rows(f"{self.name}_weights24", "uint8_t", rows, note)
 
 
 class Stage32(IntegerStage):

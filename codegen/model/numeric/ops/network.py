@@ -16,6 +16,7 @@ from octavo.codegen.model.numeric.ops.convolution import (
     Ring,
     SoftFloatStage,
     Stage16,
+    Stage24,
     Stage32,
     StageOp,
 )
@@ -87,7 +88,7 @@ class DepthFirst(Op):
         shapes = [self.window.shape, *(each.stage.shape for each in self.scaled)]
         size = BYTES[self.stage_op.ctype]
         return [
-            Ring(self.tensors, at, shape, self.kept(at, shape), size)
+            Ring(self.tensors, at, shape, self.kept(at, shape), size * self.op_of(at).cells)
             for at, shape in enumerate(shapes)
         ]
 
@@ -95,11 +96,14 @@ class DepthFirst(Op):
     def stages(self) -> list[StageOp]:
         rings = self.rings
         return [
-            self.stage_op(
+            self.op_of(ring.number - 1)(
                 each, [rings[at] for at in each.stage.sources], ring, ring is rings[-1], self.clips
             )
             for each, ring in zip(self.scaled, rings[1:], strict=True)
         ]
+
+    def op_of(self, stage: int) -> type[StageOp]:
+        return self.stage_op
 
     def kept(self, tensor: int, shape: TensorShape) -> int:
         return self.schedule.kept[tensor]
@@ -125,13 +129,14 @@ class DepthFirst(Op):
 
     @property
     def fields(self) -> list[Buffer]:
+        size = BYTES[self.stage_op.ctype]
         tensors = [
             RingValues(
                 f"tensor{ring.number}",
                 self.stage_op.ctype,
-                ring.kept * ring.shape.channels,
+                ring.bytes // size,
                 f"steps of {ring.shape.channels}",
-                least * ring.shape.channels,
+                least * ring.step_bytes // size,
             )
             for ring, least in zip(self.rings[:-1], self.schedule.kept, strict=False)
         ]
@@ -166,9 +171,10 @@ class IntegerDepthFirst(DepthFirst):
             for number, stage in enumerate(stages, 1)
             if stage.pool > 1
         ]
+        patch = max(op.stage.groups * op.stage.patch * op.cells for op in self.stages)
         return [
             Buffer("sums", "int32_t", max(ring.shape.channels for ring in self.rings)),
-            Buffer("patch", self.stage_op.ctype, max(each.groups * each.patch for each in stages)),
+            Buffer("patch", self.stage_op.ctype, patch),
             *pools,
         ]
 
@@ -176,8 +182,12 @@ class IntegerDepthFirst(DepthFirst):
 @dataclass(frozen=True)
 class DepthFirst16(IntegerDepthFirst):
     is_skipped: bool = False  # where there is a 32-bit pass, since it would seldom answer
+    starts_in_24_bits: bool = False  # where the first stage alone reads the input
 
     suffix, stage_op = "16", Stage16
+
+    def op_of(self, stage: int) -> type[StageOp]:
+        return Stage24 if self.starts_in_24_bits and stage == 0 else Stage16
 
     @property
     def fixed(self) -> FixedPoint:
@@ -190,6 +200,8 @@ class DepthFirst16(IntegerDepthFirst):
 
     @property
     def input_errors(self) -> np.ndarray:
+        if self.starts_in_24_bits:
+            return self.fixed.errors
         window = self.window
         # Whole numbers fall on whole steps of up to 1, but for the centre's rounding.
         centres = window.centre / window.scale.step
@@ -205,9 +217,8 @@ class DepthFirst16(IntegerDepthFirst):
         readers = [each.stage for each in self.scaled if tensor in each.stage.sources]
         if not any(stage.is_contiguous and stage.taps > 1 for stage in readers):
             return least
-        return max(
-            least, min(RING_SLACK * least, MAX_SLACK_BYTES // (2 * shape.channels), shape.steps)
-        )
+        step_bytes = 2 * self.op_of(tensor).cells * shape.channels
+        return max(least, min(RING_SLACK * least, MAX_SLACK_BYTES // step_bytes, shape.steps))
 
     @property
     def scratch(self) -> list[Buffer]:
