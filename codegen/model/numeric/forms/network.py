@@ -1,6 +1,5 @@
 """Feed-forward networks over a window."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,15 @@ from octavo.codegen.model.emitter import Emitted, Job, emitter
 from octavo.codegen.model.numeric.decision import UNBOUNDED, DecisionRule
 from octavo.codegen.model.numeric.forms.cascade import Cascade, check_size
 from octavo.codegen.model.numeric.forms.dense import lower_net
-from octavo.codegen.model.numeric.network.bound import Influence, by_source, influence
+from octavo.codegen.model.numeric.forms.network_bounds import (
+    Bounds,
+    classifier_bounds,
+    example_bounds,
+    in_32_bits,
+    interval_bounds,
+    undecided_share,
+)
+from octavo.codegen.model.numeric.network.bound import influence
 from octavo.codegen.model.numeric.network.scaling import (
     MAX_UNITS,
     TINY,
@@ -27,15 +34,15 @@ from octavo.codegen.model.numeric.network.window import (
     window_for,
     with_scaler,
 )
-from octavo.codegen.model.numeric.ops.convolution import IntegerStage, Stage16, Stage24
-from octavo.codegen.model.numeric.ops.decide import DecideValue
+from octavo.codegen.model.numeric.ops.convolution import Stage24
+from octavo.codegen.model.numeric.ops.decide import ArgMax, DecideValue
 from octavo.codegen.model.numeric.ops.dense24 import SHIFT
 from octavo.codegen.model.numeric.ops.network import (
     BOUND,
     DepthFirst,
     DepthFirst16,
     DepthFirst32,
-    RowBound,
+    PairedArgMax,
     SoftFloatDepthFirst,
 )
 from octavo.codegen.model.numeric.ops.values import DecideValues, SoftFloatValues, UnboundedValues
@@ -95,9 +102,8 @@ def lower_network(job: Job, form: Network) -> Plan:
     scores = tensors[-1][:, 0]
     count = scores.shape[1]
     is_paired = decision.kind != "top" or count <= MAX_PAIRED_SCORES
-    slopes = influence(
-        graph.input, stages, decision.contrasts(count) if is_paired else 2 * np.eye(count)
-    )
+    contrasts = decision.contrasts(count) if is_paired else 2 * np.eye(count)
+    slopes = influence(graph.input, stages, contrasts)
 
     headroom = HEADROOM if has_examples(job) else GUESSED_HEADROOM
     headroom *= 1 if job.exact else CLIPPED_HEADROOM
@@ -113,41 +119,41 @@ def lower_network(job: Job, form: Network) -> Plan:
         costs = slopes.tensors[0].max(axis=0) * NEAR_SHARE / near
         steps = narrowed(window.scale.step, tensors[0], costs)
         in16 = pass16(window_for(job, form, graph.centre, steps))
+        runs = [in16]
         is_read_once = sum(stage.sources.count(0) for stage in stages) == 1
         if is_read_once and Stage24.suits(stages[0]) and not job.small:
             is_same = np.array_equal(steps, window.scale.step)
-            in24 = replace(in16 if is_same else pass16(window), starts_in_24_bits=True)
-            in16 = min(in16, in24, key=lambda run: _mean_cycles(decision, slopes, run, tensors))
+            runs.append(replace(in16 if is_same else pass16(window), starts_in_24_bits=True))
+        in16, bounds = min(
+            ((run, classifier_bounds(decision, contrasts, slopes, run, tensors)) for run in runs),
+            key=lambda each: _mean_cycles(decision, *each, tensors),
+        )
     else:
         in16 = pass16(window)
-    gains = in16.scaled[-1].gain
-    slopes = slopes.times(gains if decision.kind == "value" else gains[:1])
-    absolutes = _absolute_tolerances(decision, scores, slopes, in16)
+        gains = in16.scaled[-1].gain
+        bounds = interval_bounds(
+            slopes.times(gains if decision.kind == "value" else gains[:1]), in16
+        )
+    absolutes = _absolute_tolerances(decision, scores, bounds.fine, in16)
     return _plan(
-        Cascade(job, count, float(gains[0]), max(absolutes)), in16, slopes, absolutes, tensors
+        Cascade(job, count, float(in16.scaled[-1].gain[0]), max(absolutes)),
+        in16,
+        bounds,
+        absolutes,
+        tensors,
     )
 
 
 def _absolute_tolerances(
-    decision: DecisionRule, scores: np.ndarray, slopes: Influence, in16: DepthFirst16
+    decision: DecisionRule, scores: np.ndarray, bound: int, in16: DepthFirst16
 ) -> list[float]:
     """Made-up rows may mislead, so they allow far less, and no more than the 32-bit pass needs."""
     job = decision.job
     if decision.kind != "value" or has_examples(job):
         return [decision.absolute_tolerance(column) for column in scores.T]
-    bound = _fixed_bound(slopes, DepthFirst32(in16.window, in16.scaled, in16.schedule))
     needed = 1.1 * (bound + 1) / in16.scaled[-1].gain
     allowed = GUESSED_TOLERANCE * job.tolerance * scores.std(axis=0)
     return [float(f"{each:.2g}") for each in np.minimum(needed, allowed)]
-
-
-def _example_bounds(row_bound: RowBound, run: DepthFirst16, tensors: list[np.ndarray]) -> np.ndarray:
-    scales = [run.window.scale, *(each.output for each in run.scaled[:-1])]
-    peaks = [
-        np.abs(own).max(axis=1) / 256 // each.step
-        for own, each in zip(tensors, scales, strict=False)
-    ]
-    return row_bound.base + np.hstack(peaks) @ row_bound.rates * 2**row_bound.shift
 
 
 def _cycles(run: DepthFirst) -> float:
@@ -155,43 +161,34 @@ def _cycles(run: DepthFirst) -> float:
 
 
 def _mean_cycles(
-    decision: DecisionRule, slopes: Influence, run: DepthFirst16, tensors: list[np.ndarray]
+    decision: DecisionRule, run: DepthFirst16, bounds: Bounds, tensors: list[np.ndarray]
 ) -> float:
-    """Of a classifier's two integer passes, for a new row.
-
-    Training pushes the examples away from the boundaries, but not new rows. So half of those are
-    taken to have margins spread evenly up to the examples' median.
-    """
-    gain = run.scaled[-1].gain[:1]
-    bounds = _example_bounds(_row_bound(slopes.times(gain), run)[0], run, tensors)
-    margins = decision.margins(tensors[-1][:, 0] * gain)
-    undecided = max(np.mean(bounds > margins), bounds.mean() / (2 * np.median(margins) + TINY))
-    second = _cycles(DepthFirst32(run.window, run.scaled, run.schedule))
-    return _cycles(run) + float(min(undecided, 1)) * second
+    """Of a classifier's two integer passes."""
+    undecided = min(undecided_share(decision, bounds, run, tensors), 1)
+    return _cycles(run) + undecided * _cycles(in_32_bits(run))
 
 
 def _is_worth_trying(
     job: Job,
     in16: DepthFirst16,
-    in32: DepthFirst32,
+    bounds: Bounds,
     tensors: list[np.ndarray],
     absolutes: list[float],
 ) -> bool:
     """Whether the 16-bit pass would answer for enough rows to pay for itself."""
-    assert in16.row_bound
-    bounds = _example_bounds(in16.row_bound, in16, tensors)
+    errors = example_bounds(bounds.row, in16, tensors) * bounds.usual_share
     scores, gains = tensors[-1][:, 0], in16.scaled[-1].gain
     if job.model.classes:
         allowed = DecisionRule(job).margins(scores * gains)
     else:
         allowed = ((absolutes + job.tolerance * np.abs(scores)) * gains).min(axis=1)
-    return bool(_cycles(in16) < _cycles(in32) * np.mean(bounds <= allowed))
+    return bool(_cycles(in16) < _cycles(in_32_bits(in16)) * np.mean(errors <= allowed))
 
 
 def _plan(
     cascade: Cascade,
     in16: DepthFirst16,
-    slopes: Influence,
+    bounds: Bounds,
     absolutes: list[float],
     tensors: list[np.ndarray],
 ) -> Plan:
@@ -213,18 +210,22 @@ def _plan(
     if not job.exact:
         return cascade.plan(Pass16([in16], decide, UNBOUNDED), fallback)
 
-    refinement = (
-        None if job.small else Refinement([in32], _fixed_bound(slopes, in32), shift=SHIFT, bits=32)
-    )
-    row_bound, largest = _row_bound(slopes, in16)
+    refinement = None if job.small else Refinement([in32], bounds.fine, shift=SHIFT, bits=32)
+    row_bound, largest = bounds.row, bounds.largest
     if refinement and not job.soft_float and not job.model.has_probabilities:
         in32 = replace(in32, has_fallback=False)
         first = replace(in16, row_bound=row_bound, passes=[in32])
         last = Refinement([in32], -1, shift=SHIFT, bits=32)  # Every margin beats a negative bound.
         return Plan([Pass16([first], decide, BOUND, last)], [NO_SOFT_FLOAT])
     in16 = replace(in16, row_bound=row_bound)
+    if (
+        isinstance(decide, ArgMax)
+        and bounds.shares is not None
+        and len(bounds.shares) > decide.n_scores
+    ):
+        decide = PairedArgMax(decide.scores, decide.classes, decide.n_scores, shares=bounds.shares)
     if refinement and (has_examples(job) or not job.model.classes):
-        in16 = replace(in16, is_skipped=not _is_worth_trying(job, in16, in32, tensors, absolutes))
+        in16 = replace(in16, is_skipped=not _is_worth_trying(job, in16, bounds, tensors, absolutes))
     if refinement and not has_examples(job):
         largest = UNBOUNDED  # Probabilities start at 32 bits, unless examples show that 16 will do.
     pass16 = Pass16([in16], decide, largest, refinement)
@@ -326,33 +327,3 @@ def _scaled(
         scaled.append(replace(own, sparsity=float(np.mean(zeros))))
         scales.append(own.output)
     return scaled
-
-
-def _fixed_bound(slopes: Influence, run: DepthFirst) -> int:
-    """The part of a pass's error bound that is the same for every row."""
-    stages = [op for op in run.stages if isinstance(op, IntegerStage)]
-    tensors = [run.input_errors * run.window.scale.step / 256, *(op.output_errors for op in stages)]
-    error = slopes.total(tensors, [op.sum_errors for op in stages]).max()
-    return math.ceil(error) if error < UNBOUNDED else UNBOUNDED
-
-
-def _row_bound(slopes: Influence, run: DepthFirst16) -> tuple[RowBound, int]:
-    """A weight's rounding matters in proportion to its value. Also gives the bound's largest."""
-    growths = [0 * each for each in slopes.tensors[:-1]]
-    for op, sums in zip(run.stages, slopes.sums, strict=True):
-        assert isinstance(op, Stage16)
-        for source, growth in zip(
-            op.stage.sources, by_source(op.stage, sums, op.rounding), strict=True
-        ):
-            growths[source] += 256 * growth
-    rates = np.hstack(growths).max(axis=0).clip(max=UNBOUNDED)
-    shift = max(0, math.ceil(math.log2(max(rates.max(), 1) / 65535)))
-    rates, base = np.ceil(rates / 2**shift).astype(int), _fixed_bound(slopes, run)
-    total = int(rates.sum()) << shift
-    if base + 256 * total >= UNBOUNDED:
-        return RowBound(UNBOUNDED, 0 * rates, 0), UNBOUNDED
-    scales = [run.window.scale, *(each.output for each in run.scaled[:-1])]
-    peaks = np.hstack([np.full(len(each.step), 128 if each.zero else 256) for each in scales])
-    return RowBound(base + total, rates, shift), base + math.ceil(
-        (np.hstack(growths) @ peaks).max()
-    )

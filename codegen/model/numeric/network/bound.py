@@ -60,7 +60,7 @@ def influence(
         if tensor == 0:
             break
         stage = stages[tensor - 1]
-        least, most = _slopes(stage)
+        least, most = activation_slopes(stage)
         ends = [slope * (middle + side * radius) for slope in (least, most) for side in (-1, 1)]
         low, high = (each(ends, axis=0).repeat(stage.pool, axis=1) for each in (np.min, np.max))
         total = totals[tensor] * most * (1 if stage.pooling == "max" else stage.pool)
@@ -79,7 +79,7 @@ def influence(
     return Influence(totals, sums[::-1])
 
 
-def _slopes(stage: NetworkStage) -> tuple[float, float]:
+def activation_slopes(stage: NetworkStage) -> tuple[float, float]:
     """The least and the most that an output grows with one of its sums."""
     match stage.activation:
         case None:

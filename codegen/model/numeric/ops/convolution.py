@@ -288,8 +288,16 @@ class Stage16(IntegerStage):
 
     @property
     def rounding(self) -> np.ndarray:
-        """What each weight adds to the real error of its sum, for each step of its value's size."""
-        return np.abs(self.scaled.weights - self.scaled.ideal) / 256 / self.scaled.gain[:, None]
+        """What each weight adds to the real error of its sum, for each step of its channel's peak.
+
+        Where values are never negative, a channel's taps that were rounded up can only offset those
+        that were rounded down, so the larger side alone counts.
+        """
+        scaled, shape = self.scaled, self.stage.weights.shape
+        errors = (scaled.weights - scaled.ideal).reshape(shape)
+        is_offset = (errors * errors.sum(axis=3, keepdims=True) < 0).reshape(scaled.ideal.shape)
+        sizes = np.abs(errors).reshape(is_offset.shape) * ~(is_offset & (scaled.zeros == 0))
+        return sizes / 256 / scaled.gain[:, None]
 
     @property
     def error(self) -> None:

@@ -1,7 +1,7 @@
 """A network over a window, worked out depth first: in 16 bits, in 32 bits and in soft-float."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -20,7 +20,7 @@ from octavo.codegen.model.numeric.ops.convolution import (
     Stage32,
     StageOp,
 )
-from octavo.codegen.model.numeric.ops.decide import Sums
+from octavo.codegen.model.numeric.ops.decide import ArgMax, Sums
 from octavo.codegen.model.numeric.ops.dense24 import SHIFT
 from octavo.codegen.model.numeric.plan import Buffer, Op, Profile
 from octavo.models.forms.network import TensorShape
@@ -60,6 +60,32 @@ class RowBound:
     base: int
     rates: np.ndarray  # 16-bit, over 2^shift
     shift: int
+    is_squared: bool = False  # whether the rates go with the peaks' squares
+
+    @staticmethod
+    def squared(peaks: np.ndarray) -> np.ndarray:
+        """One more than this is at least (peak + 1)^2 / 256."""
+        return peaks * (peaks + 2) // 256
+
+
+@dataclass(frozen=True)
+class PairedArgMax(ArgMax):
+    """Holds each pair of classes to its own share of the bound."""
+
+    shares: np.ndarray = field(kw_only=True)  # in the order of `DecisionRule.contrasts`
+
+    @property
+    def block(self) -> str:
+        return "PairedArgMax"
+
+    @property
+    def cuts(self) -> np.ndarray:
+        """[classes, classes]: the 256ths of the bound that a margin does not need."""
+        shares, first = np.zeros((self.classes, self.classes)), int(self.skips_first)
+        shares[first:, first:][np.triu_indices(self.n_scores, 1)] = self.shares[: -self.n_scores]
+        if self.skips_first:
+            shares[0, 1:] = self.shares[-self.n_scores :]
+        return np.floor(256 * (1 - shares - shares.T)).clip(0, 255).astype(int)
 
 
 @dataclass(frozen=True)

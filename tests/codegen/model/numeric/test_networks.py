@@ -1,6 +1,7 @@
 """Networks over a window against their C."""
 
 import ctypes
+import itertools
 import re
 from dataclasses import replace
 
@@ -14,8 +15,11 @@ from octavo.codegen.c.native import load_library
 from octavo.codegen.c.tables import far_table, table
 from octavo.codegen.model.emitter import Job
 from octavo.codegen.model.numeric.forms.network import lower_network
+from octavo.codegen.model.numeric.network.bound import influence
+from octavo.codegen.model.numeric.network.lipschitz import lipschitz
 from octavo.codegen.model.numeric.network.scaling import TANH_STEPS
-from octavo.codegen.model.numeric.ops.convolution import TANH_ERROR, TANH_TABLE
+from octavo.codegen.model.numeric.network.stages import Stages
+from octavo.codegen.model.numeric.ops.convolution import LAYER24_START, TANH_ERROR, TANH_TABLE
 from octavo.common.errors import OctavoError
 from octavo.host.measure import measure, run_program
 from octavo.models.forms.network import ChannelAffine, Flatten, Rectifier
@@ -47,6 +51,22 @@ int main(void) {{
         int32_t total = octavo_wide_total(&sum, in.left_shift);
         sim_write(&sum, sizeof sum);
         sim_write(&total, sizeof total);
+    }}
+    sim_exit();
+    return 0;
+}}
+"""
+LAYER24 = """{defines}
+#include "octavo_layer24.h"
+#include "simulator.h"
+{table}
+static uint16_t values[2 * {n}];
+static int32_t sums[{count}];
+int main(void) {{
+    while (sim_has_input()) {{
+        sim_read(values, sizeof values);
+        octavo_layer24(layer_row(0), values, {n}, {count}, sums);
+        sim_write(sums, sizeof sums);
     }}
     sim_exit();
     return 0;
@@ -130,6 +150,84 @@ def assert_within_bounds(model, X, inputs):
                 shares.append(abs(results[0] - gain * score / 2 ** max(shift, 0)) / results[1])
         assert len(shares) > len(rows) / 2
         assert 0.002 < max(shares) <= 1
+
+
+@pytest.fixture(scope="module")
+def close_classes():
+    """Its margins are small beside the error bound, so it takes every means to lower that."""
+    net = Builder(24, 1).convolution(4, 5, padding=(2, 2)).then(Rectifier()).pooling("max", 2)
+    net.convolution(8, 3).then(Rectifier()).convolution(8, 3).then(Rectifier()).pooling("average")
+    X = net.rows(200) / 50
+    X[::8] *= 50
+    return net.model(5, X[1::8]), X
+
+
+def test_each_margin_keeps_within_its_share_of_the_bound(close_classes):
+    model, X = close_classes
+    pass16 = lower_network(Job(model, "model", "float32", X), model.form).passes[0]
+    run, decide = pass16.ops[0], pass16.decide
+    assert run.starts_in_24_bits
+    assert run.row_bound.is_squared
+    assert decide.cuts[~np.eye(5, dtype=bool)].max() > 25
+    files = compile_model(model, X).files
+    source = PROBE.format(T="float").replace("results + 1", "results + 5")
+    probe = load_library(files | {"model.c": files["model.c"] + source}).probe
+    for shift in (-1, 0):
+        rows, shares = np.float32(X), []
+        for row, scores in zip(rows, model.scores(rows), strict=True):
+            results = (ctypes.c_int32 * 6)(*[0] * 5, pass16.refinement.bound)
+            if probe(row.ctypes, results, shift) & 1:
+                sums = np.roll(results[:5], int(decide.skips_first))
+                errors = sums - run.scaled[-1].gain[0] * scores
+                shares.append((errors - errors[:, None]) / (results[5] * (1 - decide.cuts / 256)))
+        assert len(shares) > len(rows) / 2
+        assert 0.002 < np.max(shares) <= 1
+
+
+@pytest.mark.parametrize("board", [None, "uno", "pic18f4550"])
+def test_close_classes_agree(close_classes, board):
+    model, X = close_classes
+    rows = np.vstack([X[:3], boundary_rows(model, X, pairs=1), 20 * X[:1]]) if board else None
+    assert_agrees(model, X, rows, board)
+
+
+@pytest.mark.parametrize(("slope", "pooling"), [(0, "max"), (0.3, "max"), (0.3, "average")])
+def test_the_lipschitz_bound_is_near_the_worst_of_all_activation_patterns(slope, pooling):
+    net = Builder(5, 1).convolution(2, 1).then(Rectifier()).convolution(3, 2)
+    net.then(Rectifier(slope=slope)).pooling(pooling, 2).then(Flatten(channels_first=False))
+    graph, contrasts = Stages(net.convolution(2).network, np.zeros(1)), np.array([[1.0, -1]])
+    _, hidden, last = graph.stages
+    usual = np.r_[1, 2, 0.1, 0.2, 0.1, 0.01, 0.01]
+    slopes = influence(graph.input, graph.stages, contrasts)
+    bound = lipschitz(graph.stages, contrasts, slopes, usual).total(usual)[0]
+    outputs = (contrasts @ last.weights.reshape(2, -1)).reshape(2, 1, 3)
+    patterns = np.reshape(list(itertools.product([0, 1], repeat=12)), (-1, 2, 2, 3))
+    if pooling == "max":
+        patterns = patterns[(patterns.sum(axis=2) <= 1).all(axis=(1, 2))]
+    else:
+        patterns = np.maximum(patterns, slope) / 2
+    matrix = (hidden.sums([np.eye(10).reshape(10, 5, 2)]) - hidden.bias).reshape(10, 12)
+    worst = (np.abs((patterns * outputs).reshape(-1, 12) @ matrix.T) @ np.tile(usual[:2], 5)).max()
+    worst += np.abs(outputs).sum(axis=(0, 1)) @ usual[2:5] + usual[5:].sum()
+    assert worst <= bound < 1.5 * worst
+
+
+@pytest.mark.parametrize(
+    ("macro", "n"), [("NOTHING", 63), ("OCTAVO_NEAR", 2), ("OCTAVO_PORTABLE", 63)]
+)
+def test_24_bit_layers_give_the_same_bits_in_assembly_and_in_c(macro, n):
+    random, bias = np.random.default_rng(0), -123_456_789
+    weights, values = random.integers(-(2**23), 2**23, (6, n)), random.integers(0, 2**24, (9, n))
+    weights[:3], values[:3] = [[-(2**23)], [2**23 - 1], [-1]], [[0], [255], [2**24 - 1]]
+    triples = weights.astype("<i4")[..., None].view(np.uint8)[..., :3].reshape(6, -1)
+    rows = np.c_[np.full((6, 1), bias, "<i4").view(np.uint8), triples]
+    tables = far_table("layer", "uint8_t", rows)
+    files = {"main.c": LAYER24.format(defines=f"#define {macro}", table=tables, n=n, count=6)}
+    stdin = np.stack([values >> 8, values & 255 | 0x8000], axis=2).astype("<u2").tobytes()
+    got = np.frombuffer(run_program(files | kernel_files("octavo_layer24.h"), stdin).output, "<i4")
+    dropped = (values & 255) @ (weights & 65535).T + (values & 0xFF00) @ (weights & 255).T
+    expected = bias + (values @ weights.T - dropped >> 24) + LAYER24_START // 256
+    assert_array_equal(got, expected.ravel().astype("<i4"))
 
 
 def on_raw_readings(classes, spread, offset):
