@@ -33,6 +33,7 @@ from support.exported import EXPORTED, rows_for
 NETS = [
     "torch_wrist_conv",
     "keras_torch_wrist_conv",
+    "torchscript_cricket_conv",
     "torch_wrist_residual",
     "torch_wrist_depthwise",
     "torch_ecg_dilated",

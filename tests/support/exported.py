@@ -35,8 +35,17 @@ def ecg_series(data: Path, train: bool = False):
     return table[:, None, 1:].astype(np.float32), (table[:, 0] > 0).astype(int)
 
 
+@cache
+def cricket_series(data: Path, train: bool = False):
+    """Every second sample of CricketX's gestures as [series, 1, sample], and classes, 0 to 11."""
+    table = np.loadtxt(data / "ucr_series" / f"CricketX_{'TRAIN' if train else 'TEST'}.tsv.gz")
+    return table[:, None, 1::2].astype(np.float32), table[:, 0].astype(int) - 1
+
+
 def rows_for(name: str, data: Path, train: bool = False):
     """Rows and labels for a file such as `keras_wrist_conv`, in its own input shape."""
+    if "cricket" in name:
+        return cricket_series(data, train)
     rows, labels = (wrist_windows if "wrist" in name else ecg_series)(data, train)
     if "mlp" in name:
         return rows.reshape(len(rows), -1), labels

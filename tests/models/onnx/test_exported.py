@@ -34,7 +34,8 @@ def test_the_import_gives_onnx_runtimes_outputs(name, shared_data):
     expected = runtime_outputs(path(name), rows)
     np.testing.assert_allclose(imported_outputs(network, rows), expected, 1e-4, 2e-5)
     assert network.check(rows) == 1
-    assert network.model.n_classes == (0 if "regressor" in name else 7 if "wrist" in name else 2)
+    classes = len(set(rows_for(name, shared_data)[1]))
+    assert network.model.n_classes == (0 if "regressor" in name else classes)
 
 
 @pytest.mark.parametrize("exporter", ["torch", "torchscript"])

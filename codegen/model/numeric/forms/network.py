@@ -126,7 +126,7 @@ def lower_network(job: Job, form: Network) -> Plan:
             runs.append(replace(in16 if is_same else pass16(window), starts_in_24_bits=True))
         in16, bounds = min(
             ((run, classifier_bounds(decision, contrasts, slopes, run, tensors)) for run in runs),
-            key=lambda each: _mean_cycles(decision, *each, tensors),
+            key=lambda each: _mean_cycles(decision, each[0], each[1], tensors),
         )
     else:
         in16 = pass16(window)
