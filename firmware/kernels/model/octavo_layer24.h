@@ -56,6 +56,46 @@ OCTAVO_OUTLINE void octavo_layer24(octavo_far rows, const uint16_t *q, uint8_t n
 }
 /* clang-format on */
 
+#elif defined(OCTAVO_PIC_ASSEMBLY)
+
+/* A value's bytes lie in the order middle, top, lowest. `kept0` follows the sum's point. */
+/* clang-format off */
+#define OCTAVO_LAYER24_BYTE(at) " movlw " #at "\n movf plusw0, w\n"
+#define OCTAVO_LAYER24_TIMES(at) OCTAVO_LAYER24_BYTE(at) " mulwf tablat\n"
+#define OCTAVO_LAYER24_ADD_LOW \
+    " movf prodl, w\n addwf kept0, f\n movf prodh, w\n addwfc sum0, f\n" \
+    " movlw 0\n addwfc sum1, f\n addwfc sum2, f\n addwfc sum3, f\n"
+
+static int32_t octavo_row24(octavo_far row, const OCTAVO_RAM uint16_t *q, uint8_t n) __naked {
+    (void)row, (void)q, (void)n;
+    __asm__(OCTAVO_PIC_ENTER OCTAVO_PIC_VECTORS " variable plusw0=0xFEB\n clrf kept0\n"
+            " tblrd*+\n movff tablat, sum0\n tblrd*+\n movff tablat, sum1\n"
+            " tblrd*+\n movff tablat, sum2\n tblrd*+\n movff tablat, sum3\n"
+            "octavo_row24_next:\n"
+            " tblrd*+\n" OCTAVO_LAYER24_TIMES(1) OCTAVO_LAYER24_ADD_LOW
+            " tblrd*+\n" OCTAVO_LAYER24_TIMES(0) OCTAVO_LAYER24_ADD_LOW
+            OCTAVO_LAYER24_TIMES(1) OCTAVO_PIC_ADD_LOW
+            " tblrd*+\n" OCTAVO_LAYER24_TIMES(2) OCTAVO_LAYER24_ADD_LOW
+            OCTAVO_LAYER24_TIMES(0) OCTAVO_PIC_ADD_LOW
+            OCTAVO_LAYER24_TIMES(1) OCTAVO_PIC_ADD_HIGH
+            /* The multiplier is unsigned, and took a negative top byte as 256 more. */
+            " btfss tablat, 7\n bra octavo_row24_count\n"
+            OCTAVO_LAYER24_BYTE(2) " subwf sum0, f\n" OCTAVO_LAYER24_BYTE(0) " subwfb sum1, f\n"
+            OCTAVO_LAYER24_BYTE(1) " subwfb sum2, f\n movlw 0\n subwfb sum3, f\n"
+            "octavo_row24_count:\n"
+            " movlw 4\n addwf fsr0l, f\n movlw 0\n addwfc fsr0h, f\n"
+            " decfsz turns, f\n bra octavo_row24_next\n"
+            OCTAVO_PIC_RETURN_SUM);
+}
+/* clang-format on */
+
+OCTAVO_OUTLINE void octavo_layer24(octavo_far rows, const OCTAVO_RAM uint16_t *q, uint8_t n,
+                                   uint8_t count, OCTAVO_RAM int32_t *sums) {
+    for (; count != 0; rows += (uint8_t)(4 + 3 * n), count--) {
+        *sums++ = (int32_t)((uint32_t)octavo_row24(rows, q, n) + OCTAVO_LAYER24_START / 256);
+    }
+}
+
 #else
 
 OCTAVO_OUTLINE void octavo_layer24(octavo_far rows, const OCTAVO_RAM uint16_t *q, uint8_t n,

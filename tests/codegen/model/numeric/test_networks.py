@@ -213,9 +213,15 @@ def test_the_lipschitz_bound_is_near_the_worst_of_all_activation_patterns(slope,
 
 
 @pytest.mark.parametrize(
-    ("macro", "n"), [("NOTHING", 63), ("OCTAVO_NEAR", 2), ("OCTAVO_PORTABLE", 63)]
+    ("macro", "n", "board"),
+    [
+        ("NOTHING", 63, "mega2560"),
+        ("NOTHING", 2, "uno"),
+        ("NOTHING", 63, "pic18f4550"),
+        ("OCTAVO_PORTABLE", 63, "mega2560"),
+    ],
 )
-def test_24_bit_layers_give_the_same_bits_in_assembly_and_in_c(macro, n):
+def test_24_bit_layers_give_the_same_bits_in_assembly_and_in_c(macro, n, board):
     random, bias = np.random.default_rng(0), -123_456_789
     weights, values = random.integers(-(2**23), 2**23, (6, n)), random.integers(0, 2**24, (9, n))
     weights[:3], values[:3] = [[-(2**23)], [2**23 - 1], [-1]], [[0], [255], [2**24 - 1]]
@@ -224,10 +230,10 @@ def test_24_bit_layers_give_the_same_bits_in_assembly_and_in_c(macro, n):
     tables = far_table("layer", "uint8_t", rows)
     files = {"main.c": LAYER24.format(defines=f"#define {macro}", table=tables, n=n, count=6)}
     stdin = np.stack([values >> 8, values & 255 | 0x8000], axis=2).astype("<u2").tobytes()
-    got = np.frombuffer(run_program(files | kernel_files("octavo_layer24.h"), stdin).output, "<i4")
+    output = run_program(files | kernel_files("octavo_layer24.h"), stdin, board).output
     dropped = (values & 255) @ (weights & 65535).T + (values & 0xFF00) @ (weights & 255).T
     expected = bias + (values @ weights.T - dropped >> 24) + LAYER24_START // 256
-    assert_array_equal(got, expected.ravel().astype("<i4"))
+    assert_array_equal(np.frombuffer(output, "<i4"), expected.ravel().astype("<i4"))
 
 
 def on_raw_readings(classes, spread, offset):
