@@ -1,4 +1,4 @@
-"""Trains an ordinary net with small margins, to time the compiler on one that it was not tuned on."""
+"""Trains an ordinary net with small margins, which plays no part in tuning the compiler."""
 
 import sys
 from pathlib import Path
