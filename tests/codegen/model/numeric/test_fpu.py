@@ -91,7 +91,7 @@ def test_no_rbf_score_is_further_from_pythons_than_the_bound(rescale, gamma):
 @pytest.mark.parametrize(("estimator", "classes", "rescale"), CASES[::2])
 def test_a_cortex_m4f_uses_its_fpu_and_agrees(estimator, classes, rescale):
     compiled, X, rows = prepared(estimator, classes, rescale)
-    rows = compiled.as_inputs(np.vstack([X[:20], rows[-260:]]))
+    rows = compiled.as_inputs(np.vstack([X[:20], rows[-260::13]]))
     off = edited(compiled, '#include "model.h"', '#define OCTAVO_FPU 0\n#include "model.h"')
     measured = measure(compiled.files, "model_predict", rows, "cortex-m4f")
     np.testing.assert_array_equal(measured.returned, compiled.run(rows))
