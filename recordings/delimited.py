@@ -316,7 +316,7 @@ def _is_cut(text: str, records: list[str], dialect: Dialect) -> bool:
     if not rows or not last or len(last) < min(map(len, rows)):
         return bool(rows)
     others = {row[len(last) - 1] for row in rows if len(row) >= len(last)}
-    if last[-1] in others or not text.endswith(last[-1]):
+    if not others or last[-1] in others or not text.endswith(last[-1]):
         return False
     if all(re.fullmatch(r"-?[1-9]\d*|0", cell) for cell in (last[-1], *others)):
         # With one more digit, it would have to be about as large as those above it.

@@ -187,7 +187,7 @@ def _fitted_channel(name: str, unit: str, values: Floats) -> Channel:
     if max(-low, high) <= _FULL_SCALE and not np.nan_to_num(values % 1).any():
         return _wide_channel(name, unit, 1.0, 0.0)
     # Half of the range is spare, for the overshoot of resampling.
-    gain = (high - low or abs(high)) / _FULL_SCALE
+    gain = (high - low or abs(high)) / _FULL_SCALE or 1.0  # a denormal underflows
     return _wide_channel(name, unit, gain, -(low + high) / 2 / gain)
 
 

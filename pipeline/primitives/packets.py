@@ -81,7 +81,8 @@ class Packets(Analysed):
         squares = np.zeros_like(powers)
         sampled = whole_frames(bands, self.band_frame)[:, :, :: self.every]
         matrix = sampled.reshape(*powers.shape, -1)
-        singular = np.linalg.svd(matrix, compute_uv=False)
+        # LAPACK refuses a missing sample's NaN, which reaches the results through `noise`.
+        singular = np.linalg.svd(np.nan_to_num(matrix), compute_uv=False)
         squares[:, : singular.shape[1]] = singular**2 / matrix.shape[2]
         return np.column_stack(
             [
