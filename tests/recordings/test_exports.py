@@ -105,7 +105,6 @@ def test_the_wait_for_a_first_label_is_explained(octavo, tmp_path):
     [
         ("millis,P,S\n-,-,-\n0,1,2\n10,3,4\n", "time_s,P,S\n0.0,1.0,2.0\n0.01,3.0,4.0\n"),
         ("time_s,P\n0,1\n1,1e308\n2,3\n", "time_s,P\n0.0,1.0\n1.0,\n2.0,3.0\n"),
-        ("time_s,P\n0,1e-323\n1,1e-323\n", "time_s,P\n0.0,1e-323\n1.0,1e-323\n"),
         (
             "10:00:00 -> 0, -1\n10:00:01 -> 0, 100\n10:00:label -,> 14, 9",
             "time_s,column1,column2\n0.0,0.0,-1.0\n1.0,0.0,100.0\n",
@@ -114,7 +113,6 @@ def test_the_wait_for_a_first_label_is_explained(octavo, tmp_path):
     ids=[
         "headings that could be units",
         "a number too large to compute with",
-        "a number too small to scale",
         "a garbled last line with more cells than any other",
     ],
 )
@@ -128,3 +126,9 @@ def test_a_column_whose_only_number_is_in_a_skipped_row_is_blank(tmp_path):
     path = put(tmp_path, "\n".join(["time_s,a,b", *rows[:9], ",1,2", *rows[9:], ""]))
     [run] = read_source(path, describe_recording(path)).segments
     assert run.counts.T.tolist() == [list(range(20)), [MISSING] * 20]
+
+
+def test_a_column_too_small_to_scale_is_read_as_zeros(tmp_path):
+    path = put(tmp_path, "time_s,a\n0,1e-323\n1,1e-323\n")
+    [run] = read_source(path, describe_recording(path)).segments
+    assert run.counts.tolist() == [[0], [0]]
