@@ -109,10 +109,29 @@ class ToShares(ScoreStep):
 
 class Logarithm(ScoreStep):
     kind: Literal["logarithm"] = "logarithm"
-    added: float = Field(gt=0)  # to each value first
+    added: float = Field(ge=0)  # to each value first
+    least: float = Field(default=0, ge=0)  # which a smaller sum is raised to
+
+    @model_validator(mode="after")
+    def _check_finite(self) -> Self:
+        require(self.added + self.least > 0, "a logarithm needs a positive argument")
+        return self
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return np.log(values + self.added)
+        return np.log(np.maximum(values + self.added, self.least))
+
+
+class LogOdds(ScoreStep):
+    """The logit of each probability, which is first kept `least` away from 0 and from 1."""
+
+    kind: Literal["log_odds"] = "log_odds"
+    least: float = Field(gt=0, lt=0.5)
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        # A unanimous forest's share is 1, however its sum was rounded.
+        is_alone = (values > 0) & (np.count_nonzero(values, axis=1, keepdims=True) == 1)
+        kept = np.where(is_alone, 1, values).clip(self.least, 1 - self.least)
+        return np.log(kept) - np.log1p(-kept)
 
 
 class Knots(ArraySchema):

@@ -7,7 +7,7 @@ import numpy as np
 from octavo.common.errors import OctavoError
 from octavo.models.forms.composite import Member
 from octavo.models.importers.members import among, averaged, decisions_of, probabilities_of, then
-from octavo.models.importers.registry import Composition, importer, labels_of, refuse
+from octavo.models.importers.registry import Composition, identity, importer, labels_of, refuse
 from octavo.models.importers.wrappers import unwrap
 from octavo.models.merging import simplest
 from octavo.models.model import Model
@@ -17,6 +17,7 @@ from octavo.models.score_steps import (
     Isotonic,
     Knots,
     Logarithm,
+    LogOdds,
     ScoreStep,
     ToProbabilities,
     ToShares,
@@ -32,13 +33,20 @@ def _calibrated(owner: Any) -> Composition:
     folds = owner.calibrated_classifiers_
 
     def member(fold: Any, model: Model) -> Member:
-        decides = hasattr(fold.estimator, "decision_function")
+        decides = (
+            not hasattr(fold.estimator, "predict_proba")
+            if _takes_logits()
+            else hasattr(fold.estimator, "decision_function")
+        )
         own = (decisions_of if decides else probabilities_of)(owner, fold.estimator, model)
         if fold.method not in METHODS:
             refuse(owner, f"method={fold.method!r}")
         if fold.method == "isotonic" and _is_naive_bayes(fold.estimator):
             _require_curves_fit_float32(fold, len(folds))
+        if (fold.method == "isotonic" or _takes_logits()) and _is_naive_bayes(fold.estimator):
             own = own.replace(steps=(BayesProbabilities(),))
+        if not decides:
+            own = then(own, *_rescaling(fold))
         own = then(own, *METHODS[fold.method](fold.calibrators, own.widths[-1], not decides))
         if fold.method == "temperature":  # which takes every class to be there
             return own
@@ -50,6 +58,24 @@ def _calibrated(owner: Any) -> Composition:
         return simplest(members, classes=labels_of(owner), link="identity")
 
     return Composition([fold.estimator for fold in folds], combine)
+
+
+def _takes_logits() -> bool:
+    """From 1.10 on, scikit-learn prefers probabilities to decisions, and takes their logits."""
+    import sklearn
+
+    return tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
+
+
+def _rescaling(fold: Any) -> list[ScoreStep]:
+    """What scikit-learn does to probabilities before it calibrates them."""
+    if not _takes_logits():
+        return [Logarithm(added=BEFORE_LOGARITHM)] * (fold.method == "temperature")
+    is_float32 = identity(unwrap(fold.estimator)[1])[0] == "xgboost"
+    least = float(np.finfo(np.float32 if is_float32 else np.float64).eps)
+    if fold.method == "temperature":
+        return [Logarithm(added=0, least=least)]
+    return [LogOdds(least=least)] * (fold.method == "sigmoid")
 
 
 def _is_naive_bayes(estimator: Any) -> bool:
@@ -87,12 +113,11 @@ def _isotonic(calibrators: list[Any], _: int, of_probabilities: bool) -> list[Sc
     return [Isotonic(curves=tuple(curves), of_probabilities=of_probabilities), last]
 
 
-def _temperature(calibrators: list[Any], count: int, of_probabilities: bool) -> list[ScoreStep]:
+def _temperature(calibrators: list[Any], count: int, _: bool) -> list[ScoreStep]:
     beta = float(calibrators[0].beta_)
     if count == 1:
         return [Gather.of([0], 2 * beta), ToProbabilities(link="logistic")]
-    logarithm = [Logarithm(added=BEFORE_LOGARITHM)] * of_probabilities
-    return [*logarithm, Gather.of(range(count), beta), ToProbabilities(link="softmax")]
+    return [Gather.of(range(count), beta), ToProbabilities(link="softmax")]
 
 
 METHODS = {"sigmoid": _sigmoid, "isotonic": _isotonic, "temperature": _temperature}

@@ -65,7 +65,11 @@ class StepWriter:
             case kinds.ToShares():
                 return self._in_place("to_shares", count, f"{(not step.zeros) / count!r}f")
             case kinds.Logarithm():
-                return self._in_place("logarithms", count, f"{step.added!r}f")
+                limits = f"{float(step.added)!r}f", f"{float(step.least)!r}f"
+                return self._in_place("logarithms", count, *limits)
+            case kinds.LogOdds():
+                spacing = self.spacing or f"{step.least / 2!r}f"
+                return self._moving("log_odds", count, f"{step.least!r}f", spacing)
             case kinds.Isotonic():
                 return self._isotonic(step, count)
             case kinds.PairwiseVotes():
