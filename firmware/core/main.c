@@ -90,8 +90,8 @@ int main(void) {
         uint8_t busy;
 
         clock_wait();
-        /* The outputs follow a decision at once. Most frames wait for the next pass, and sending for
-         * the one after, so that no one period pays for them all. */
+        /* The outputs follow a decision at once. Most frames wait for the next pass, and sending
+         * for the one after, so that no one period pays for them all. */
         busy = judge_pending;
         if (busy != 0u) {
             judge_report();
