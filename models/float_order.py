@@ -6,6 +6,7 @@ import numpy as np
 
 SIGN = 0x8000_0000
 MAX_ORDINAL = 0x7F7F_FFFF
+FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 def to_ordinal(values: Any) -> np.ndarray:
@@ -19,6 +20,5 @@ def from_ordinal(ordinals: Any) -> np.ndarray:
 
 def floor_float32(values: np.ndarray) -> np.ndarray:
     """The largest finite float32 at or below each value."""
-    largest = float(np.finfo(np.float32).max)
-    nearest = np.clip(values, -largest, largest).astype(np.float32)
+    nearest = np.clip(values, -FLOAT32_MAX, FLOAT32_MAX).astype(np.float32)
     return from_ordinal(np.maximum(to_ordinal(nearest) - (nearest > values), -MAX_ORDINAL))

@@ -11,8 +11,8 @@ from octavo.codegen.model.emitter import Job
 from octavo.common.errors import OctavoError
 from octavo.models.c_types import INT16
 from octavo.models.categories import Categories
+from octavo.models.float_order import FLOAT32_MAX
 from octavo.models.forms.derived import Derived, Term
-from octavo.models.forms.trees import FLOAT32_MAX
 
 KEYS = {
     "float32": {"key_type": "uint32_t", "key_of": "OCTAVO_BITS"},

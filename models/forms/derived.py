@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from octavo.common.arrays import ArraySchema, Vector, require, require_indices, require_shape
+from octavo.models.float_order import FLOAT32_MAX
 from octavo.models.forms import Form
-from octavo.models.forms.trees import FLOAT32_MAX, as_compared
+from octavo.models.forms.trees import as_compared
 from octavo.models.inputs import Inputs
 
 MAX_PRODUCT_BITS = 126

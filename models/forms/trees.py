@@ -15,9 +15,8 @@ from octavo.common.arrays import (
     require_indices,
     require_shape,
 )
+from octavo.models.float_order import FLOAT32_MAX
 from octavo.models.forms import Form
-
-FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 class SplitSet(ArraySchema):

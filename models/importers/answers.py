@@ -11,7 +11,7 @@ import numpy as np
 
 from octavo.common.arrays import is_sparse
 from octavo.models.categories import decoded
-from octavo.models.forms.trees import FLOAT32_MAX
+from octavo.models.float_order import FLOAT32_MAX
 from octavo.models.headings import in_order
 from octavo.models.importers.registry import identity
 from octavo.models.model import Label, Model

@@ -9,8 +9,9 @@ import numpy as np
 
 from octavo.common.arrays import is_sparse
 from octavo.common.errors import OctavoError
+from octavo.models.float_order import FLOAT32_MAX
 from octavo.models.forms.composite import simple_models
-from octavo.models.forms.trees import FLOAT32_MAX, TreeEnsemble
+from octavo.models.forms.trees import TreeEnsemble
 from octavo.models.importers.answers import answerable, ask, sample, take
 from octavo.models.importers.estimator import MAX_EXAMPLES, import_estimator, too_finely_split
 from octavo.models.importers.made_up import made_up_rows, rows_past_float32, with_hard_cases

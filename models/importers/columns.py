@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from octavo.common.errors import OctavoError
-from octavo.models.forms.trees import FLOAT32_MAX
+from octavo.models.float_order import FLOAT32_MAX
 from octavo.models.importers.recoding import Others, Recoding, Vocabulary
 from octavo.models.inputs import Inputs
 

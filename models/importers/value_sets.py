@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from octavo.models.float_order import MAX_ORDINAL, from_ordinal, to_ordinal
-from octavo.models.forms.trees import FLOAT32_MAX, SplitSet, Tree, TreeEnsemble
+from octavo.models.float_order import FLOAT32_MAX, MAX_ORDINAL, from_ordinal, to_ordinal
+from octavo.models.forms.trees import SplitSet, Tree, TreeEnsemble
 
 
 class ValueSet(NamedTuple):

@@ -8,13 +8,13 @@ import numpy as np
 from octavo.codegen.c.cfile import CFile
 from octavo.codegen.model.emitter import Job
 from octavo.codegen.model.numeric.quantised import MIDDLE, Quantised
+from octavo.models.float_order import FLOAT32_MAX
 
 # Ranges that hold zero are converted faster, and are used unless one must grow by more than this.
 MAX_GROWTH = 8
 # int16 inputs share one range, which is faster, if most need not grow by more than this.
 SHARING = 4
 OFTEN = 0.2
-FLOAT_MAX = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def calibrate(
     fit: Fit = LOOSE,
 ) -> Calibration:
     """`weights` are those that will multiply the inputs. `centred` puts the median mid-range."""
-    largest = 32768 if job.inputs == "int16" else FLOAT_MAX
+    largest = 32768 if job.inputs == "int16" else FLOAT32_MAX
     samples = np.clip(samples, -largest, largest)
     low, high = _ranges(samples, centred, fit)
     shared = high.max() - low.min() <= SHARING * np.quantile(high - low, 0.25)
@@ -115,7 +115,7 @@ def calibrate(
 
 def calibrate_signed(job: Job, samples: np.ndarray, weights: np.ndarray, fit: Fit) -> Calibration:
     """Ranges of 65,536 quantised values on each side of zero, for `octavo_linear8_floats`."""
-    size = np.abs(_ranges(samples.clip(-FLOAT_MAX, FLOAT_MAX), False, fit)).max(axis=0)
+    size = np.abs(_ranges(samples.clip(-FLOAT32_MAX, FLOAT32_MAX), False, fit)).max(axis=0)
     _, size = _balanced(-size, size, 0 * size, weights, fit)
     top = np.clip(142 + _bits(size / 65000), 16, 254)
     quantised = Quantised.of(samples, np.exp2(top - 142.0), -0.5, 0.5)

@@ -9,7 +9,8 @@ import numpy as np
 
 from octavo.codegen.model.emitter import Job
 from octavo.models.c_types import INT16
-from octavo.models.forms.trees import FLOAT32_MAX, Tree, as_compared
+from octavo.models.float_order import FLOAT32_MAX
+from octavo.models.forms.trees import Tree, as_compared
 
 
 @dataclass(eq=False)

@@ -10,8 +10,7 @@ from octavo.codegen.c.text import float_literal
 from octavo.codegen.model.emitter import Job
 from octavo.codegen.model.trees.nodes import Split
 from octavo.codegen.model.trees.walker import threshold_bits
-from octavo.models.float_order import SIGN
-from octavo.models.forms.trees import FLOAT32_MAX
+from octavo.models.float_order import FLOAT32_MAX, SIGN
 
 DISPLACEMENT = 64  # an AVR reaches this many bytes from a pointer at no extra cost
 HALVES = "const octavo_half *half = (const octavo_half *)(const void *)x;"

@@ -9,8 +9,7 @@ from octavo.codegen.c.tables import NEAR_LIMIT
 from octavo.codegen.c.templates import render
 from octavo.codegen.model.emitter import Job
 from octavo.codegen.model.trees.nodes import Leaf, Node, Split, comparisons_of, splits_of
-from octavo.models.float_order import SIGN
-from octavo.models.forms.trees import FLOAT32_MAX
+from octavo.models.float_order import FLOAT32_MAX, SIGN
 
 LEAF = 0x8000
 MISSING_LEFT = 0x8000

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from octavo.common.arrays import require
+from octavo.models.float_order import FLOAT32_MAX
 from octavo.models.forms.network import (
     Addition,
     ChannelAffine,
@@ -15,7 +16,6 @@ from octavo.models.forms.network import (
     Rectifier,
     Squashing,
 )
-from octavo.models.forms.trees import FLOAT32_MAX
 from octavo.models.importers.onnx.constants import fold, is_constant
 from octavo.models.importers.onnx.graph import IN_TRAINING, Node, operator
 from octavo.models.importers.onnx.tracing import ZERO, Builder, RowsMixed, Traced, Value

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from octavo.common.errors import OctavoError, import_extra
+from octavo.models.float_order import FLOAT32_MAX
 from octavo.models.forms.network import (
     MAX_LAYERS,
     ChannelAffine,
@@ -96,7 +97,7 @@ class OnnxNetwork:
         table = denormalised(network, noise)
         if rows is not None:
             given = self.signature.flattened(rows)
-            given = given[(np.abs(given) <= np.finfo(np.float32).max).all(axis=1)]
+            given = given[(np.abs(given) <= FLOAT32_MAX).all(axis=1)]
             table = np.vstack([given[random.permutation(len(given))[:most]], table])
         table = table.astype(np.float32).astype(float)
         scores, theirs = self.model.scores(table), self.outputs(table)

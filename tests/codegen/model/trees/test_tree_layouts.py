@@ -14,7 +14,8 @@ from octavo.codegen.model.trees import ensemble, layout, single
 from octavo.codegen.model.trees.nodes import splits_of
 from octavo.codegen.model.trees.ranks import Ranked
 from octavo.codegen.model.trees.splits import Direct
-from octavo.models.forms.trees import FLOAT32_MAX, SplitSet, Tree, TreeEnsemble
+from octavo.models.float_order import FLOAT32_MAX
+from octavo.models.forms.trees import SplitSet, Tree, TreeEnsemble
 from octavo.models.model import Model
 from support.differential import run, spread
 
